@@ -1,0 +1,1 @@
+"""Time and queue triggers that run real commands."""

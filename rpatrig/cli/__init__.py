@@ -1,0 +1,1 @@
+"""A module per noun: parse, call the engine, render."""

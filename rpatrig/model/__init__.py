@@ -1,0 +1,1 @@
+"""The vocabulary: records, states, limits and errors. Imports nothing else of ours."""

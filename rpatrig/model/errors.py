@@ -1,0 +1,47 @@
+"""Every failure that rpatrig reports on purpose."""
+
+from collections.abc import Iterable
+
+
+class RpatrigError(Exception):
+    """Something was refused or failed. `message` names the cause and `hint` the way out."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(f"{message}\n{hint}" if hint else message)
+        self.message = message
+        self.hint = hint
+
+
+class UsageError(RpatrigError):
+    """The command line itself is wrong, whatever the state file holds."""
+
+
+class NotFoundError(RpatrigError):
+    """A name or id that does not exist."""
+
+
+class DuplicateError(RpatrigError):
+    """A unique queue already has an item with this reference."""
+
+
+class StorageError(RpatrigError):
+    """The database could not be read or written. Nothing was changed, and trying again may work."""
+
+
+class BusinessError(Exception):
+    """Raise this from a worker when the item itself is wrong: it fails and is never retried."""
+
+
+def quoted(text: object, width: int = 100) -> str:
+    """A user's value as a message shows it: in quotes, and cut short if it is long."""
+    shown = str(text)
+    return f'"{shown}"' if len(shown) <= width else f'"{shown[:width]}..."'
+
+
+def did_you_mean(text: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the closest known word, or nothing if none is close."""
+    import difflib
+
+    by_lower_case = {word.lower(): word for word in known}
+    close = difflib.get_close_matches(text[:200].lower(), by_lower_case, n=1)
+    return f"Did you mean {quoted(by_lower_case[close[0]])}?" if close else ""

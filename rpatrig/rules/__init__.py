@@ -1,0 +1,1 @@
+"""Pure decisions. Time is an argument, and nothing here touches a database."""

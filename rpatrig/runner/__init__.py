@@ -1,0 +1,1 @@
+"""The operating system: supervisors, signals, logs and the daemon."""

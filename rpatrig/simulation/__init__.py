@@ -1,0 +1,1 @@
+"""A virtual clock and pretend jobs that drive the real engine."""
