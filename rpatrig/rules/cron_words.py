@@ -51,26 +51,28 @@ def _times(cron: Cron) -> str:
                 for second in seconds
             ]
         )
-    parts = [] if seconds == (0,) else [_within(seconds, "second", 60)]
+    parts = [] if seconds == (0,) else [_within(seconds, "second", 60, leads=True)]
     if not (len(minutes) == 60 and parts and parts[0].startswith("every")):
-        parts.append(_within(minutes, "minute", 60))
+        parts.append(_within(minutes, "minute", 60, leads=not parts))
     if (_step(hours) == 1 and len(hours) < 24) or len(hours) == 1:
         if len(minutes) == 1 and seconds == (0,):
             return f"every hour from {hours[0]:02}:{minutes[0]:02} to {hours[-1]:02}:{minutes[0]:02}"
         parts.append(f"between {hours[0]:02}:00 and {hours[-1]:02}:59")
     elif len(hours) < 24 or not parts[-1].startswith("every"):
-        parts.append(_within(hours, "hour", 24, "in"))
+        parts.append(_within(hours, "hour", 24, leads=False))
     return parts[0] + "".join(
         f" of {part}" if part.startswith("every") else f", {part}" for part in parts[1:]
     )
 
 
-def _within(values: Sequence[int], unit: str, cycle: int, preposition: str = "at") -> str:
+def _within(values: Sequence[int], unit: str, cycle: int, *, leads: bool) -> str:
     """Says "every 15 minutes" only where that is also true across the end of the hour."""
     step = _step(values)
     if step and values[0] == 0 and step * len(values) == cycle:
-        return f"every {unit}" if step == 1 else f"every {step} {unit}s"
-    return f"{preposition} {unit}{'s' * (len(values) > 1)} {_series(values, str)}"
+        if step == 1:
+            return f"every {unit}"
+        return f"every {step} {unit}s" if leads else f"every {ordinal(step)} {unit}"
+    return f"{'at' if leads else 'in'} {unit}{'s' * (len(values) > 1)} {_series(values, str)}"
 
 
 def _days(rule: DayRule) -> str:

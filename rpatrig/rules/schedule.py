@@ -172,7 +172,7 @@ class Schedule:
             parts[0] = parts[0].removesuffix(" every day")
             parts.append(f"only on the {which} working day of the month")
         elif self._direction:
-            parts.append(f"moved to the {self._on_holiday} working day from non-working days")
+            parts.append(f"moved from non-working days to the {self._on_holiday} working day")
         elif self._workdays:
             parts.append("except on non-working days")
         return ", ".join(parts)
