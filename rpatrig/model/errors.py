@@ -28,6 +28,10 @@ class StorageError(RpatrigError):
     """The database could not be read or written. Nothing was changed, and trying again may work."""
 
 
+class UnconfirmedError(RpatrigError):
+    """What was asked may not be what was meant, so it needs a yes."""
+
+
 class BusinessError(Exception):
     """Raise this from a worker when the item itself is wrong: it fails and is never retried."""
 
@@ -45,3 +49,13 @@ def did_you_mean(text: str, known: Iterable[str]) -> str:
     by_lower_case = {word.lower(): word for word in known}
     close = difflib.get_close_matches(text[:200].lower(), by_lower_case, n=1)
     return f"Did you mean {quoted(by_lower_case[close[0]])}?" if close else ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(names: Iterable[object], most: int = 10) -> str:
+    """Names for a message, with a count in place of those past `most`."""
+    shown = [str(name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

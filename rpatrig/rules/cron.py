@@ -140,11 +140,7 @@ def _quartz_rule(dates: str, weekdays: str) -> DayRule:
     # Other six-field dialects put the seconds last, or count Sunday as 0: guessing could pick the wrong day.
     cause = "six or seven fields are Quartz, which needs ? in either day-of-month or day-of-week"
     hint = "Put ? in the day field that you do not use (in Quartz, 1 is Sunday), or write five-field cron."
-    raise (
-        DAY_OF_MONTH.refusal(dates, cause, hint)
-        if dates == "*"
-        else QUARTZ_WEEKDAY.refusal(weekdays, cause, hint)
-    )
+    raise (DAY_OF_MONTH.refusal(dates, cause, hint) if dates == "*" else QUARTZ_WEEKDAY.refusal(weekdays, cause, hint))
 
 
 def _quartz_dates(text: str) -> DayRule:

@@ -34,9 +34,7 @@ class Field(NamedTuple):
         if self.names:
             first, last = self.names[0], self.names[-1]
             values += f" ({self.low} is {first}) or {first[:3].upper()} to {last[:3].upper()}"
-        return (
-            f"The {self.name} field takes {values}, with * for all, and lists (,), ranges (-) and steps (/)."
-        )
+        return f"The {self.name} field takes {values}, with * for all, and lists (,), ranges (-) and steps (/)."
 
 
 SECOND = Field("second", 0, 59)

@@ -60,9 +60,7 @@ def _times(cron: Cron) -> str:
         parts.append(f"between {hours[0]:02}:00 and {hours[-1]:02}:59")
     elif len(hours) < 24 or not parts[-1].startswith("every"):
         parts.append(_within(hours, "hour", 24, leads=False))
-    return parts[0] + "".join(
-        f" of {part}" if part.startswith("every") else f", {part}" for part in parts[1:]
-    )
+    return parts[0] + "".join(f" of {part}" if part.startswith("every") else f", {part}" for part in parts[1:])
 
 
 def _within(values: Sequence[int], unit: str, cycle: int, *, leads: bool) -> str:
@@ -96,9 +94,7 @@ def _listed(rule: Listed) -> str:
     if (any_date or any_weekday) if rule.either else (any_date and any_weekday):
         return ""
     from_monday = sorted(weekday or 7 for weekday in rule.weekdays)
-    weekdays = _series(
-        from_monday, lambda day: DAY_NAMES[day % 7], "and" if any_date or rule.either else "or"
-    )
+    weekdays = _series(from_monday, lambda day: DAY_NAMES[day % 7], "and" if any_date or rule.either else "or")
     if any_date:
         return weekdays if " to " in weekdays else f"on {weekdays}"
     if _is_long_progression(rule.dates):

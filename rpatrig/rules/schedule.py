@@ -144,9 +144,7 @@ class Schedule:
         after, until = floor(after), floor(until)
         first, last = day_of(self._tz, after), day_of(self._tz, until)
         span = 1
-        while (
-            last >= first
-        ):  # look back in growing spans, so that a long outage costs no more than a short one
+        while last >= first:  # look back in growing spans, so that a long outage costs no more than a short one
             for day in reversed(list(self._firing_days(max(first, last - span + 1), last))):
                 firings, offset = day.between(after, until)
                 if firings:

@@ -106,9 +106,7 @@ def clock_day(tz: ZoneInfo, day: int) -> ClockDay:
     if end - start == DAY:
         return ClockDay(start)
     offset = datetime.fromordinal(day).replace(tzinfo=tz).utcoffset()
-    change = bisect_left(
-        range(start, end), True, key=lambda at: datetime.fromtimestamp(at, tz).utcoffset() != offset
-    )
+    change = bisect_left(range(start, end), True, key=lambda at: datetime.fromtimestamp(at, tz).utcoffset() != offset)
     return ClockDay(start, DAY - (end - start), change)
 
 

@@ -24,9 +24,7 @@ class DayTimes(NamedTuple):
 
     def walls_of(self, times: int) -> int:
         """The wall times that some of this day's times were scheduled for."""
-        return self.clock.walls_at(times & ~self.late_time) | (
-            self.late_wall if times & self.late_time else 0
-        )
+        return self.clock.walls_at(times & ~self.late_time) | (self.late_wall if times & self.late_time else 0)
 
     def times_of(self, walls: int) -> int:
         """This day's times that were scheduled for `walls`."""
@@ -80,12 +78,7 @@ class WallTimes:
     def _left_over(self, day: int) -> int:
         """The day's walls in a gap that ends at midnight, as Greenland's does. They fire on the next day."""
         clock = clock_day(self._tz, day)
-        if (
-            clock.shift > 0
-            and self._fixed
-            and clock.change == clock.length
-            and self._days.first_from(day) == day
-        ):
+        if clock.shift > 0 and self._fixed and clock.change == clock.length and self._days.first_from(day) == day:
             return clock.skipped(self._walls)
         return 0
 

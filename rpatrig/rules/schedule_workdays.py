@@ -55,6 +55,4 @@ class Workdays:
 
     @cached_property
     def _make_up_days(self) -> list[int]:
-        return sorted(
-            day.toordinal() for day in self._calendar.working_days if day not in self._calendar.days_off
-        )
+        return sorted(day.toordinal() for day in self._calendar.working_days if day not in self._calendar.days_off)

@@ -29,9 +29,7 @@ def schedule(timezone="UTC", anchor=1_798_761_600, **options):  # created on 202
 
 def fired(after, count, timezone="UTC", **options):
     firings = islice(schedule(timezone, **options).firings(at(after)), count)
-    return " ".join(
-        iso(firing.at, zone(timezone))[5:].replace(":00+", "+").replace(":00-", "-") for firing in firings
-    )
+    return " ".join(iso(firing.at, zone(timezone))[5:].replace(":00+", "+").replace(":00-", "-") for firing in firings)
 
 
 # Clock changes in 2027:
@@ -115,10 +113,7 @@ def test_single_time_fires_once_and_never_early():
 
 
 def test_cron_waits_for_its_start():
-    assert (
-        fired("2027-01-01T00:00Z", 1, cron="0 * * * *", start_at=at("2027-06-01T09:00Z"))
-        == "06-01T09:00+00:00"
-    )
+    assert fired("2027-01-01T00:00Z", 1, cron="0 * * * *", start_at=at("2027-06-01T09:00Z")) == "06-01T09:00+00:00"
 
 
 # 2027-01-08 is a Friday.
@@ -165,10 +160,7 @@ def test_firing_moved_out_of_a_gap_keeps_the_time_that_was_meant():
 
 def test_make_up_day_fires_and_receives_moves():
     days = calendar("2027-01-08", make_up=["2027-01-10"])
-    assert (
-        fired("2027-01-07T00:00Z", 1, cron="0 9 * * FRI", calendar=days, on_holiday="next")
-        == "01-10T09:00+00:00"
-    )
+    assert fired("2027-01-07T00:00Z", 1, cron="0 9 * * FRI", calendar=days, on_holiday="next") == "01-10T09:00+00:00"
 
 
 @pytest.mark.parametrize(

@@ -50,9 +50,7 @@ class Case:
         return self.middle + self.rng.randrange(-reach, reach, 300)
 
     def schedule(self):
-        return Schedule(
-            **self.plain, calendar=self.calendar, on_holiday=self.on_holiday, working_day=self.working_day
-        )
+        return Schedule(**self.plain, calendar=self.calendar, on_holiday=self.on_holiday, working_day=self.working_day)
 
     def is_open(self, day):
         return self.calendar.why_closed(day) is None

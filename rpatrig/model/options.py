@@ -1,0 +1,177 @@
+"""The one table of options. It serves `add`, `edit`, `show`, `apply`, `export`, imports and packages."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from rpatrig.model import limits
+from rpatrig.model import values as v
+from rpatrig.model.errors import RpatrigError, UsageError, did_you_mean, quoted
+from rpatrig.model.records import (
+    Account,
+    Calendar,
+    Folder,
+    Host,
+    Machine,
+    Named,
+    Process,
+    Queue,
+    Settings,
+    Trigger,
+)
+from rpatrig.model.times import HOUR, MINUTE
+
+# Options as a user gave them, by option name. None clears one.
+Given = Mapping[str, Any]
+
+
+class Option(NamedTuple):
+    name: str
+    type: v.ValueType
+    help: str
+    only: str = ""  # the kind of trigger that takes it
+    stored_as: str = ""
+
+    @property
+    def column(self) -> str:
+        return self.stored_as or self.name.replace("-", "_")
+
+
+def _table(*options: Option) -> dict[str, Option]:
+    return {option.name: option for option in options}
+
+
+_STRATEGY = v.choice("per-process", "per-trigger", "no-limit")
+_JOB_COUNT = v.number(1, limits.JOBS_PER_FIRING)
+_FOLDERS = Option("folder", v.NAMES, "A folder that may use it. Repeat for several.", stored_as="folders")
+_ENV_FILE = Option("env-file", v.PATH, "A file of KEY=VALUE lines, read at each launch and never stored.")
+_FOR_EACH_JOB = (
+    Option("input", v.INPUTS, "An input for its jobs. Repeat for several.", stored_as="inputs"),
+    Option("priority", v.PRIORITY, "Jobs of higher priority start first."),
+    Option("stop-after", v.duration(), "Ask a job to stop this long after its start."),
+    Option("kill-after", v.duration(), "Kill a job this long after its start."),
+)
+
+PROCESS = _table(
+    Option("command", v.COMMAND, "The program and its arguments."),
+    Option("shell", v.TEXT, "Run this text with /bin/sh, in place of a command."),
+    Option("package", v.PATH, "A directory whose rpatrig.toml declares the process."),
+    Option("cwd", v.PATH, "The working directory. Default: the current one."),
+    Option("path", v.TEXT, "The PATH that its jobs get. Default: the current one."),
+    Option("env", v.VARIABLES, "An environment variable. Repeat for several."),
+    _ENV_FILE,
+    Option("each-item", v.SWITCH, "Claim items and run the command once for each."),
+    Option("folder", v.NAME, "The folder that it lives in."),
+    *_FOR_EACH_JOB,
+)
+
+TRIGGER = _table(
+    Option("process", v.NAME, "The process to run, in place of a command."),
+    Option("cron", v.CRON, "Five fields for Unix cron; six or seven for Quartz.", "time"),
+    Option("every", v.duration(1, whole=True), "Fire at this interval.", "time"),
+    Option("at", v.TIME, "Fire once, at this time.", "time"),
+    Option("queue", v.NAME, "Create jobs for this queue's backlog.", "queue"),
+    Option("timezone", v.ZONE, "An IANA or Windows zone. Default: the calendar's, or the setting."),
+    Option("calendar", v.NAME, "Do not fire on this calendar's non-working days."),
+    *_FOR_EACH_JOB,
+    Option("account", v.NAME, "Run its jobs under this account."),
+    Option("machine", v.NAME, "Run its jobs on this machine's hosts."),
+    Option("host", v.NAME, "Run its jobs on this host. Needs --machine."),
+    Option("disabled", v.SWITCH, "Keep it switched off."),
+    Option("disable-at", v.TIME, "Disable it at this time."),
+    Option("disable-after-faults", v.number(1), "Disable it after this many faulted jobs in a row."),
+    Option("alert-pending", v.duration(), "Raise an alert for a job that is pending this long."),
+    Option("alert-running", v.duration(), "Raise an alert for a job that runs this long."),
+    Option("jobs", _JOB_COUNT, "Jobs for each firing and target.", "time"),
+    Option("strategy", _STRATEGY, "What is taken off --jobs. Default: the setting.", "time"),
+    Option("map", v.MAPS, "A target with its own jobs. Repeat for several.", "time", "maps"),
+    Option("start-at", v.TIME, "Do not fire before this time; --every counts from it.", "time"),
+    Option("misfire", v.choice("skip", "once"), "Whether a missed time is caught up.", "time"),
+    Option("on-holiday", v.choice("skip", "next", "previous"), "Where a day off sends a firing.", "time"),
+    Option("working-day", v.number(-31, 31), "Only this working day of the month; -1 is the last.", "time"),
+    Option("min-items", v.number(1), "New items needed for the first job.", "queue"),
+    Option("max-jobs", _JOB_COUNT, "The most jobs at once.", "queue"),
+    Option("items-per-job", v.number(1), "Further items needed for each further job.", "queue"),
+    Option("reassess", v.SWITCH, "Evaluate again when a job ends or an item comes due.", "queue"),
+    Option("pending-jobs-strategy", v.SWITCH, "Count only pending jobs: running ones have no cap.", "queue"),
+    Option("scale-by", v.choice("backlog", "arrivals"), "Count items waiting, or also items added.", "queue"),
+    Option("max-wait", v.duration(), "Create a job for too few items once one has waited this long.", "queue"),
+    Option("window", v.WINDOW, "Work only in these hours. It may cross midnight.", "queue"),
+)
+
+# What `trigger add` passes on to the process that it creates. An option that both have is the trigger's.
+OWN_PROCESS = {name: option for name, option in PROCESS.items() if name not in (*TRIGGER, "package")}
+
+QUEUE = _table(
+    Option("unique", v.SWITCH, "Require a reference on each item, and refuse it a second time."),
+    Option("retries", v.number(0, 1000), "How often an application failure is tried again."),
+    Option("retry-delay", v.duration(0), "The wait before each retry."),
+    Option("claim-timeout", v.duration(), "How long an item may be in progress."),
+    Option("keep", v.duration(), "Delete finished items after this long. Default: keep them."),
+    _FOLDERS,
+)
+
+CALENDAR = _table(
+    Option("timezone", v.ZONE, "The zone of its days. Default: it follows the setting."),
+    Option("weekend", v.WEEKEND, "The days of the week that are not worked."),
+)
+
+SETTINGS = _table(
+    Option("timezone", v.ZONE, "The zone of new triggers, of calendars, and of times without an offset."),
+    Option("jobs-count-strategy", _STRATEGY, "What is taken off a time trigger's job count."),
+    Option("pending-jobs-strategy", v.SWITCH, "Queue triggers count only pending jobs."),
+    Option("queue-recheck", v.duration(10 * MINUTE), "How often queue triggers are evaluated unprompted."),
+    Option("misfire-grace", v.duration(1), "How late a time may be noticed and still fire."),
+    Option("disable-after-failures", v.number(1), "Failed launches that disable a trigger."),
+    Option("disable-after-failing-for", v.duration(0), "A launch that worked this recently keeps it enabled."),
+    Option("host-timeout", v.duration(1), "The silence after which a host is unresponsive."),
+    Option("keep-history", v.duration(HOUR), "How long finished jobs, logs and routine events are kept."),
+    Option("alert-command", v.TEXT, "Shell text that gets each alert as JSON on its input."),
+)
+
+OPTIONS: dict[type, dict[str, Option]] = {
+    Settings: SETTINGS,
+    Folder: {},
+    Account: _table(Option("os-user", v.NAME, "Run its jobs as this system user."), _ENV_FILE, _FOLDERS),
+    Machine: _table(Option("runtimes", v.number(0, 10_000), "Jobs at once on each of its hosts."), _FOLDERS),
+    Host: _table(Option("machine", v.NAME, "The machine that it belongs to.")),
+    Calendar: CALENDAR,
+    Queue: QUEUE,
+    Process: PROCESS,
+    Trigger: TRIGGER,
+}
+
+
+def lookup(table: Mapping[str, Option], name: str, what: str = "option") -> Option:
+    if name not in table:
+        hint = did_you_mean(name, table) or f"Use one of: {', '.join(table) or '(there are none)'}."
+        raise UsageError(f"unknown {what} {quoted(name)}.", hint)
+    return table[name]
+
+
+def read(kind: type[Any], given: Given, origin: v.Origin) -> dict[str, Any]:
+    """The columns that these options set."""
+    columns = {}
+    for name, raw in given.items():
+        option = lookup(OPTIONS[kind], name)
+        try:
+            value = kind._field_defaults[option.column] if raw is None else option.type.read(raw, origin)
+        except RpatrigError as error:
+            label = name if kind is Settings else f"--{name}"
+            raise RpatrigError(f"{label}: {error.message}", error.hint) from None
+        columns[option.column] = value
+    return columns
+
+
+def written(record: Named | Settings, zone: ZoneInfo, *, defaults: bool = False) -> dict[str, Any]:
+    """A record's options as `read` takes them. Those at their default are left out unless asked for."""
+    options = {}
+    for option in OPTIONS[type(record)].values():
+        value = getattr(record, option.column)
+        if defaults or value != record._field_defaults[option.column]:
+            options[option.name] = None if value is None else option.type.write(value, zone)
+    return options
+
+
+def differing(old: Named | Settings, new: Named | Settings) -> list[Option]:
+    return [o for o in OPTIONS[type(old)].values() if getattr(old, o.column) != getattr(new, o.column)]

@@ -1,0 +1,212 @@
+"""The types of options: how each is read from a command line or a set-up file, and written back."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from datetime import date
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from rpatrig.model import documents, limits, times
+from rpatrig.model.calendars import WEEKDAYS
+from rpatrig.model.errors import RpatrigError, did_you_mean, quoted
+from rpatrig.model.items import PRIORITIES, parse_priority
+
+_FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+class Origin(NamedTuple):
+    """What relative times and paths are relative to."""
+
+    zone: ZoneInfo
+    now: float
+    directory: str
+
+
+class ValueType(NamedTuple):
+    metavar: str
+    read: Callable[[Any, Origin], Any]
+    write: Callable[[Any, ZoneInfo], Any] = lambda value, zone: value
+    repeats: bool = False
+
+
+def text(raw: object) -> str:
+    if not isinstance(raw, str):
+        raise RpatrigError(f"{quoted(raw)} is not text.", "Put it in quotes.")
+    if "\0" in raw:
+        raise RpatrigError("text cannot hold a NUL character.")
+    documents.check_size(raw, "the text", limits.INPUT_BYTES)
+    return raw
+
+
+def filled(raw: object) -> str:
+    if not text(raw).strip():
+        raise RpatrigError("the value is empty.")
+    return str(raw)
+
+
+def name(raw: object) -> str:
+    if not text(raw).strip():
+        raise RpatrigError("a name cannot be empty.")
+    if len(str(raw)) > limits.NAME_LENGTH:
+        raise RpatrigError(f"the name {quoted(raw, 30)} is over the limit of {limits.NAME_LENGTH} characters.")
+    return str(raw)
+
+
+def one_of(raw: object, words: tuple[str, ...]) -> str:
+    """The word that was meant, in any letter case, with or without its hyphens."""
+    typed = re.sub("[-_ ]", "", str(raw).lower())
+    for word in words:
+        if word.replace("-", "") == typed:
+            return word
+    hint = f"{did_you_mean(str(raw), words)} Use one of: {', '.join(words)}."
+    raise RpatrigError(f"{quoted(raw)} is not a choice here.", hint.strip())
+
+
+def as_json(value: object) -> str:
+    """The one spelling of a stored list or mapping, so that equal values are equal text."""
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, allow_nan=False)
+
+
+def pairs(raw: object) -> dict[str, Any]:
+    """A mapping from a table, or from KEY=VALUE words."""
+    if isinstance(raw, dict):
+        return raw
+    found: dict[str, str] = {}
+    for word in _listed(raw):
+        key, equals, value = text(word).partition("=")
+        if not key or not equals:
+            raise RpatrigError(f"{quoted(word)} is not KEY=VALUE.")
+        if found.setdefault(key, value) != value:
+            raise RpatrigError(f"{quoted(key)} is given twice, with different values.")
+    return found
+
+
+def inputs(values: dict[str, Any]) -> str:
+    documents.dump(values, "the set of inputs", limits.INPUT_BYTES)
+    return as_json(values)
+
+
+def _listed(raw: object) -> list[Any]:
+    return list(raw) if isinstance(raw, list | tuple) else [raw]
+
+
+def _plain(metavar: str, read: Callable[[Any], Any]) -> ValueType:
+    return ValueType(metavar, lambda raw, origin: read(raw))
+
+
+def _stored_as_json(metavar: str, read: Callable[[Any], str]) -> ValueType:
+    return ValueType(metavar, lambda raw, origin: read(raw), lambda value, zone: json.loads(value), True)
+
+
+def choice(*words: str) -> ValueType:
+    return _plain("|".join(words), lambda raw: one_of(raw, words))
+
+
+def number(lowest: int, highest: int = 1_000_000_000) -> ValueType:
+    def read(raw: object) -> int:
+        if not re.fullmatch(r"[+-]?[0-9]{1,18}", str(raw).strip()):
+            raise RpatrigError(f"{quoted(raw)} is not a whole number.")
+        if not lowest <= (value := int(str(raw))) <= highest:
+            raise RpatrigError(f"{value} is out of range.", f"Use a number from {lowest} to {highest:,}.")
+        return value
+
+    return _plain("N", read)
+
+
+def duration(shortest: float = 0.001, *, whole: bool = False) -> ValueType:
+    def read(raw: object, origin: Origin) -> float:
+        seconds = times.parse_duration(str(raw))
+        if seconds < shortest:
+            raise RpatrigError(f"{quoted(raw)} is too short.", f"Use at least {times.format_duration(shortest)}.")
+        if whole and seconds % 1:
+            raise RpatrigError(f"{quoted(raw)} is not a whole number of seconds.")
+        return seconds
+
+    return ValueType("DURATION", read, lambda value, zone: times.format_duration(value))
+
+
+def _switch(raw: object) -> bool:
+    return one_of(raw, ("true", "false", "yes", "no", "on", "off", "1", "0")) in ("true", "yes", "on", "1")
+
+
+def _time(raw: object, origin: Origin) -> float:
+    written = raw.isoformat() if isinstance(raw, date) else text(raw)
+    return float(int(times.parse_time(written, origin.zone, origin.now)))
+
+
+def _path(raw: object, origin: Origin) -> str:
+    return os.path.normpath(os.path.join(origin.directory, os.path.expanduser(filled(raw))))
+
+
+def _command(raw: object) -> str:
+    if not isinstance(raw, list | tuple) or not raw or not raw[0]:
+        raise RpatrigError("a command is a list of words.", 'Write ["./run.sh", "--all"], or use shell.')
+    return as_json([text(word) for word in raw])
+
+
+def _variables(raw: object) -> str:
+    variables = {}
+    for key, value in pairs(raw).items():
+        if not text(key) or "=" in key:
+            raise RpatrigError(f"{quoted(key)} cannot be the name of a variable.")
+        variables[key] = json.dumps(value) if isinstance(value, int) else text(value)
+    documents.dump(variables, "the set of variables", limits.INPUT_BYTES)
+    return as_json(variables)
+
+
+def _maps(raw: object) -> str:
+    targets: list[list[str]] = []
+    for word in _listed(raw):
+        parts = text(word).split(":")
+        if len(parts) not in (2, 3) or not all(parts):
+            raise RpatrigError(f"{quoted(word)} is not ACCOUNT:MACHINE or ACCOUNT:MACHINE:HOST.")
+        if parts in targets:
+            raise RpatrigError(f"{quoted(word)} is given twice.", "Use --jobs for more jobs on each pair.")
+        targets.append(parts)
+    return as_json(targets)
+
+
+def _weekend(raw: object) -> str:
+    words = re.findall(r"[^,\s]+", ",".join(map(text, _listed(raw))).lower())
+    if words == ["none"]:
+        return "none"
+    days = {one_of(word[:3] if word in _FULL_WEEKDAYS else word, WEEKDAYS) for word in words}
+    if not 0 < len(days) < len(WEEKDAYS):
+        raise RpatrigError("a weekend has one to six days.", "Write it like sat,sun, or none.")
+    return ",".join(day for day in WEEKDAYS if day in days)
+
+
+def _window(raw: object) -> str:
+    clock = r"\s*([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])\s*"
+    if not (match := re.fullmatch(f"{clock}[-–]{clock}", text(raw))):
+        raise RpatrigError(f"{quoted(raw)} is not a window.", "Write one like 08:00-18:00.")
+    opens, closes = (f"{int(match[at]) % 24:02}:{match[at + 1]}" for at in (1, 3))
+    if opens == closes:
+        raise RpatrigError(f"the window {quoted(raw)} opens when it closes.", "Leave it out to run all day.")
+    return f"{opens}-{closes}"
+
+
+TEXT = _plain("TEXT", filled)
+NAME = _plain("NAME", name)
+ZONE = _plain("ZONE", lambda raw: times.zone_name(text(raw)))
+CRON = _plain("EXPRESSION", lambda raw: " ".join(filled(raw).split()))
+WEEKEND = _plain("sat,sun|none", _weekend)
+WINDOW = _plain("HH:MM-HH:MM", _window)
+SWITCH = ValueType("true|false", lambda raw, origin: _switch(raw), lambda value, zone: bool(value))
+TIME = ValueType("TIME", _time, times.iso)
+PATH = ValueType("PATH", _path)
+PRIORITY = ValueType(
+    "high|normal|low", lambda raw, origin: parse_priority(str(raw)), lambda value, zone: PRIORITIES[value]
+)
+COMMAND = _stored_as_json("COMMAND", _command)
+VARIABLES = _stored_as_json("KEY=VALUE", _variables)
+INPUTS = _stored_as_json("KEY=VALUE", lambda raw: inputs(pairs(raw)))
+NAMES = _stored_as_json("NAME", lambda raw: as_json(sorted(set(map(name, _listed(raw))))))
+MAPS = ValueType(
+    "ACCOUNT:MACHINE[:HOST]",
+    lambda raw, origin: _maps(raw),
+    lambda value, zone: [":".join(parts) for parts in json.loads(value)],
+    True,
+)

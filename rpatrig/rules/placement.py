@@ -1,0 +1,39 @@
+"""Where a job can run, and under which account."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from rpatrig.model.errors import quoted
+from rpatrig.model.records import DEFAULT, Account, Host, Machine, folders_of
+
+
+class Fleet(NamedTuple):
+    accounts: dict[str, Account]
+    machines: dict[str, Machine]
+
+    def accounts_in(self, folder: str) -> list[str]:
+        return [name for name, account in self.accounts.items() if folder in folders_of(account)]
+
+    def machines_for(self, folder: str, machine: str) -> list[str]:
+        """The machines with a runtime that a job in this folder may use, given the one that it names."""
+        return [
+            name
+            for name, candidate in self.machines.items()
+            if machine in ("", name) and candidate.runtimes and folder in folders_of(candidate)
+        ]
+
+    def why_unservable(self, folder: str, machine: str) -> str | None:
+        """Why no host could ever run such a job, or None if one could."""
+        if not self.accounts_in(folder):
+            return f"folder {quoted(folder)} has no account"
+        if self.machines_for(folder, machine):
+            return None
+        if machine:
+            return f"machine {quoted(machine)} has no runtimes for folder {quoted(folder)}"
+        return f"folder {quoted(folder)} has no machine with a runtime"
+
+    def fits(self, host: Host, folder: str, machine: str, host_name: str) -> bool:
+        return host_name in ("", host.name) and host.machine in self.machines_for(folder, machine)
+
+    def least_busy_account(self, folder: str, busy: Counter[str]) -> str:
+        return min(self.accounts_in(folder), key=lambda name: (busy[name], name != DEFAULT, name))

@@ -1,0 +1,33 @@
+"""The days of calendars."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+
+from rpatrig.model.calendars import WEEKDAYS, WorkCalendar
+from rpatrig.model.records import Calendar
+from rpatrig.store.database import Database
+
+
+def load(db: Database, calendar: Calendar, first: date = date.min, last: date = date.max) -> WorkCalendar:
+    days_off: dict[date, str] = {}
+    working_days: dict[date, str] = {}
+    sql = "SELECT day, name, working FROM calendar_days WHERE calendar = ? AND day BETWEEN ? AND ? ORDER BY day"
+    for day, name, working in db.rows(sql, (calendar.name, first.isoformat(), last.isoformat())):
+        (working_days if working else days_off)[date.fromisoformat(day)] = name
+    weekend = None
+    if calendar.weekend is not None:
+        weekend = frozenset(number for number, day in enumerate(WEEKDAYS) if day in calendar.weekend)
+    return WorkCalendar(calendar.name, weekend, days_off, working_days)
+
+
+def put_days(db: Database, calendar: str, days: Mapping[date, str], *, working: bool) -> None:
+    sql = """
+        INSERT INTO calendar_days (calendar, day, name, working) VALUES (?, ?, ?, ?)
+        ON CONFLICT (calendar, day) DO UPDATE SET name = excluded.name, working = excluded.working"""
+    for day, name in days.items():
+        db.run(sql, (calendar, day.isoformat(), name, working))
+
+
+def remove_days(db: Database, calendar: str, days: Iterable[date]) -> None:
+    for day in days:
+        db.run("DELETE FROM calendar_days WHERE calendar = ? AND day = ?", (calendar, day.isoformat()))

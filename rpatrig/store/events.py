@@ -1,0 +1,105 @@
+"""The event log, and the alerts in it that still have to reach someone."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rpatrig.model.activity import Event
+from rpatrig.store.database import Database, Params, conditions, latest, marks, quoted_columns
+
+_SELECT = f"SELECT {quoted_columns(Event._fields)} FROM events"
+
+
+class Filter(NamedTuple):
+    level: str | None = None
+    kind: str | None = None
+    trigger: str | None = None
+    job_id: int | None = None
+    since: float | None = None
+    until: float | None = None
+    after_id: int | None = None
+
+
+def _where(db: Database, clause: str, params: Params = ()) -> list[Event]:
+    return [Event._make(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
+
+
+def insert(
+    db: Database,
+    at: float,
+    level: str,
+    kind: str,
+    message: str,
+    detail: str | None,
+    trigger: str | None,
+    job_id: int | None,
+    deliver_at: float | None,
+) -> None:
+    sql = f"""
+        INSERT INTO events (at, first_at, level, kind, message, detail, trigger, job_id, unreported, deliver_at)
+        VALUES ({marks(10)})"""
+    db.run(sql, (at, at, level, kind, message, detail, trigger, job_id, level == "error", deliver_at))
+
+
+def count_again(db: Database, at: float, kind: str, message: str, detail: str | None, trigger: str | None) -> bool:
+    """Count one more of the trigger's latest event if it says the same; with no trigger, of any that does."""
+    among, params = ("trigger = ?", [trigger]) if trigger else ("kind = ? AND message = ?", [kind, message])
+    sql = f"""
+        UPDATE events SET times = times + 1, at = ?, detail = ?
+        WHERE id = (SELECT max(id) FROM events WHERE {among}) AND message = ?"""
+    return db.run(sql, (at, detail, *params, message)) == 1
+
+
+def _matching(wanted: Filter) -> tuple[str, Params]:
+    # The repeated test lets the partial index serve warnings and errors.
+    level = "level = ?" if wanted.level == "info" else "level <> 'info' AND level = ?"
+    tests = (level, "kind = ?", "trigger = ?", "job_id = ?", "at >= ?", "first_at <= ?", "id > ?")
+    return conditions(dict(zip(tests, wanted, strict=True)))
+
+
+def search(db: Database, wanted: Filter, limit: int | None = None) -> Iterator[Event]:
+    """Oldest first; with `limit`, only the latest."""
+    clause, params = _matching(wanted)
+    return map(Event._make, db.stream(latest(f"{_SELECT} WHERE {clause}", limit), params))
+
+
+def following(db: Database, wanted: Filter, limit: int) -> list[Event]:
+    clause, params = _matching(wanted)
+    return _where(db, f"{clause} ORDER BY id LIMIT {limit:d}", params)
+
+
+def last_id(db: Database) -> int:
+    return int(db.value("SELECT max(id) FROM events") or 0)
+
+
+def unreported(db: Database, limit: int) -> list[Event]:
+    return _where(db, "unreported ORDER BY id LIMIT ?", (limit,))
+
+
+def mark_reported(db: Database, ids: Sequence[int]) -> None:
+    db.run(f"UPDATE events SET unreported = FALSE WHERE id IN ({marks(len(ids))})", ids)
+
+
+def next_to_deliver(db: Database, now: float) -> Event | None:
+    found = _where(db, "deliver_at <= ? ORDER BY deliver_at, id LIMIT 1", (now,))
+    return found[0] if found else None
+
+
+def plan_delivery(db: Database, event: Event, at: float | None, tries: int) -> None:
+    db.run("UPDATE events SET deliver_at = ?, delivery_tries = ? WHERE id = ?", (at, tries, event.id))
+
+
+def empty_outbox(db: Database) -> None:
+    db.run("UPDATE events SET deliver_at = NULL WHERE deliver_at IS NOT NULL")
+
+
+def prune(db: Database, before: float, limit: int) -> int:
+    sql = """
+        DELETE FROM events WHERE id IN (
+            SELECT id FROM events WHERE kind <> 'audit' AND first_at < ? AND at < ?
+            AND NOT unreported AND deliver_at IS NULL ORDER BY first_at LIMIT ?)"""
+    return db.run(sql, (before, before, limit))
+
+
+def get(db: Database, event_id: int) -> Event | None:
+    found = _where(db, "id = ?", (event_id,))
+    return found[0] if found else None

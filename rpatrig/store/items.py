@@ -1,0 +1,242 @@
+"""Items and their attempts.
+
+One index, on (queue, state, lane, due, id), puts the item that matters next at the front of each state:
+
+    state         lane                                     due
+    new           0-2: has a deadline, by priority         the deadline
+                  3-5: has none, by priority               0
+                  6: postponed                             the postponement
+    in-progress   0, or 1 once it was reported overdue     when the claim times out
+    finished      0                                        when it ended
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+
+from rpatrig.model.activity import ITEM_STATES, Attempt, Item, Outcome
+from rpatrig.model.errors import NotFoundError
+from rpatrig.model.items import NewItem
+from rpatrig.model.records import Queue
+from rpatrig.store import catalog
+from rpatrig.store.database import Database, Params, conditions, marks, quoted_columns
+
+_COLUMNS = quoted_columns(Item._fields)
+_SELECT = f"SELECT {_COLUMNS} FROM items"
+_READY = "queue = ? AND state = 'new' AND lane < 6"
+_POSTPONED = "queue = ? AND state = 'new' AND lane = 6"
+_READY_LANE = "CASE WHEN deadline IS NULL THEN priority + 3 ELSE priority END"
+_INTO_LINE = f"lane = {_READY_LANE}, due = coalesce(deadline, 0)"
+
+
+def _where(db: Database, clause: str, params: Params = ()) -> list[Item]:
+    return [Item._make(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
+
+
+@lru_cache(maxsize=16)
+def _insert(count: int) -> str:
+    # Every value is cast, since PostgreSQL takes a column of NULL parameters for text.
+    instant = "CAST({} AS DOUBLE PRECISION)".format
+    return f"""
+        INSERT INTO items (queue, added_at, is_unique, data, reference, priority, deadline, postpone, lane, due)
+        SELECT queue, now, is_unique, data, reference, priority, deadline, postpone,
+            CASE WHEN postpone > now THEN 6 ELSE {_READY_LANE} END,
+            CASE WHEN postpone > now THEN postpone ELSE coalesce(deadline, 0) END
+        FROM (
+            SELECT CAST(? AS TEXT) AS queue, {instant("?")} AS now, CAST(? AS BOOLEAN) AS is_unique,
+                column2 AS data, column3 AS reference, CAST(column4 AS BIGINT) AS priority,
+                {instant("column5")} AS deadline, {instant("column6")} AS postpone
+            FROM (VALUES {", ".join(["(?, ?, ?, ?, ?, ?)"] * count)}) AS given
+        ) AS typed
+        WHERE TRUE ON CONFLICT DO NOTHING"""
+
+
+def _insert_params(queue: Queue, new: Sequence[NewItem], now: float) -> Params:
+    return (queue.name, now, True if queue.unique else None, *chain.from_iterable(new))
+
+
+def insert_many(db: Database, queue: Queue, new: Sequence[NewItem], now: float) -> int:
+    """Add these in order, passing over those whose unique reference is taken. Returns how many went in."""
+    return db.run(_insert(len(new)), _insert_params(queue, new, now))
+
+
+def insert(db: Database, queue: Queue, new: NewItem, now: float) -> int | None:
+    """The new item's id, or None if its unique reference is taken."""
+    item_id: int | None = db.value(f"{_insert(1)} RETURNING id", _insert_params(queue, [new], now))
+    return item_id
+
+
+def holder_of(db: Database, queue: str, reference: str | None) -> int | None:
+    sql = "SELECT id FROM items WHERE queue = ? AND reference = ? AND is_unique"
+    item_id: int | None = db.value(sql, (queue, reference))
+    return item_id
+
+
+def highest_id(db: Database) -> int:
+    return int(db.value("SELECT max(id) FROM items") or 0)
+
+
+def get(db: Database, item_id: int) -> Item:
+    if found := _where(db, "id = ? AND data IS NOT NULL", (item_id,)):
+        return found[0]
+    raise NotFoundError(f"there is no item {item_id}.", "See `rpatrig item list QUEUE`.")
+
+
+def search(db: Database, queue: str, state: str | None, reference: str | None, limit: int | None) -> Iterator[Item]:
+    """In the order they were added; those of one state in its own order, which for new ones is claim order."""
+    clause, params = conditions({"queue = ?": queue, "state = ?": state, "reference = ?": reference})
+    index, order = "items_by_queue", "id"
+    if reference is not None:
+        index = "one_item_per_reference"
+    elif state is not None:
+        index, order = "items_in_line", "lane, due, id"
+    sql = f"{_SELECT} {db.indexed_by(index)} WHERE {clause} AND data IS NOT NULL ORDER BY {order}"
+    return map(Item._make, db.stream(sql if limit is None else f"{sql} LIMIT {limit:d}", params))
+
+
+def first_in_state(db: Database, queue: str, state: str, count: int) -> list[Item]:
+    return list(search(db, queue, state, None, count))
+
+
+def counts(db: Database, queue: str) -> dict[str, int]:
+    sql = "SELECT count(*) FROM items WHERE queue = ? AND state = ?"
+    return {state: db.value(sql, (queue, state)) for state in ITEM_STATES}
+
+
+def has_any(db: Database, queue: str) -> bool:
+    """Whether the queue holds an item, or a reference that a removed one keeps taken."""
+    return db.row("SELECT 1 FROM items WHERE queue = ? LIMIT 1", (queue,)) is not None
+
+
+def count_ready(db: Database, queue: str, now: float, up_to: int) -> int:
+    """New items that are not postponed into the future. Counting stops at `up_to`."""
+    sql = f"""
+        SELECT count(*) FROM (
+            SELECT 1 FROM items WHERE {_READY}
+            UNION ALL SELECT 1 FROM items WHERE {_POSTPONED} AND due <= ? LIMIT ?) AS ready"""
+    return int(db.value(sql, (queue, queue, now, up_to)))
+
+
+def waiting_since(db: Database, queue: str, now: float) -> float | None:
+    """When the item that has been ready for longest became so. This reads every ready item."""
+    sql = f"""
+        SELECT min(since) FROM (
+            SELECT CASE WHEN postpone > added_at THEN postpone ELSE added_at END AS since
+            FROM items WHERE {_READY}
+            UNION ALL SELECT due FROM items WHERE {_POSTPONED} AND due <= ?) AS ready"""
+    since: float | None = db.value(sql, (queue, queue, now))
+    return since
+
+
+def next_release(db: Database, queue: str, now: float) -> float | None:
+    at: float | None = db.value(f"SELECT min(due) FROM items WHERE {_POSTPONED} AND due > ?", (queue, now))
+    return at
+
+
+def claim_conditions(db: Database, queue: str, now: float) -> tuple[float, bool, bool] | None:
+    """The queue's claim timeout, whether everything is paused, and whether a postponed item has come due."""
+    sql = f"""
+        SELECT claim_timeout, (SELECT paused FROM installation),
+            EXISTS (SELECT 1 FROM items WHERE {_POSTPONED} AND due <= ?)
+        FROM queues WHERE name = ?"""
+    return db.row(sql, (queue, now, queue))
+
+
+def release_postponed(db: Database, queue: str, now: float) -> None:
+    db.run(f"UPDATE items SET {_INTO_LINE} WHERE {_POSTPONED} AND due <= ?", (queue, now))
+
+
+def claim(db: Database, queue: str, job_id: int | None, now: float, expires: float, count: int) -> list[Item]:
+    """Take the first ready items, in claim order."""
+    sql = f"""
+        {_SELECT} {db.indexed_by("items_in_line")} WHERE {_READY}
+        ORDER BY lane, due, id LIMIT {count:d} {db.dialect["skip_locked"]}"""
+    rows = db.rows(sql, (queue,))
+    if rows:
+        sql = f"""
+            UPDATE items SET state = 'in-progress', attempts = attempts + 1, job_id = ?, claimed_at = ?,
+                lane = 0, due = ?
+            WHERE id IN ({marks(len(rows))})"""
+        db.run(sql, (job_id, now, expires, *[row[0] for row in rows]))
+    return [
+        item._replace(state="in-progress", attempts=item.attempts + 1, job_id=job_id, claimed_at=now)
+        for item in map(Item._make, rows)
+    ]
+
+
+def finish(db: Database, item: Item, state: str, outcome: Outcome, now: float) -> bool:
+    """End the item's attempt. False if the item is no longer on that attempt."""
+    sql = """
+        UPDATE items SET state = ?, failure = ?, reason = ?, output = ?, ended_at = ?, lane = 0, due = ?
+        WHERE id = ? AND attempts = ? AND (state = 'in-progress' OR state = 'abandoned')"""
+    return db.run(sql, (state, *outcome, now, now, item.id, item.attempts)) == 1
+
+
+def requeue(db: Database, item: Item, attempt: Attempt | None, postpone: float | None, retries_used: int) -> None:
+    """Make the item new again, and file its latest attempt. With no attempt, that one never counted."""
+    if attempt:
+        sql = f"INSERT INTO attempts (item_id, {quoted_columns(Attempt._fields)}) VALUES ({marks(8)})"
+        db.run(sql, (item.id, *attempt))
+    # A postponement that has passed is released by the next claim, like any other.
+    place, due = (_INTO_LINE, ()) if postpone is None else ("lane = 6, due = ?", (postpone,))
+    sql = f"""
+        UPDATE items SET state = 'new', attempts = ?, retries_used = ?, postpone = ?, {place}, job_id = NULL,
+            claimed_at = NULL, ended_at = NULL, failure = NULL, reason = NULL, output = NULL
+        WHERE id = ?"""
+    attempts = item.attempts - (attempt is None and item.state == "in-progress")
+    db.run(sql, (attempts, retries_used, postpone, *due, item.id))
+
+
+def earlier_attempts(db: Database, item_id: int) -> list[Attempt]:
+    sql = f"SELECT {quoted_columns(Attempt._fields)} FROM attempts WHERE item_id = ? ORDER BY number"
+    return [Attempt._make(row) for row in db.rows(sql, (item_id,))]
+
+
+def held_by(db: Database, job_id: int) -> list[Item]:
+    return sorted(_where(db, "state = 'in-progress' AND job_id = ?", (job_id,)))
+
+
+def timed_out(db: Database, now: float) -> list[Item]:
+    return _where(db, "state = 'in-progress' AND lane = 0 AND due <= ? ORDER BY due", (now,))
+
+
+def mark_overdue(db: Database, item: Item) -> None:
+    db.run("UPDATE items SET lane = 1 WHERE id = ?", (item.id,))
+
+
+def set_unique(db: Database, queue: str, *, unique: bool) -> None:
+    db.run("UPDATE items SET is_unique = ? WHERE queue = ?", (True if unique else None, queue))
+
+
+def repeated_reference(db: Database, queue: str) -> str | None:
+    sql = """
+        SELECT reference FROM items WHERE queue = ? AND reference IS NOT NULL
+        GROUP BY reference HAVING count(*) > 1 LIMIT 1"""
+    reference: str | None = db.value(sql, (queue,))
+    return reference
+
+
+def queues_with_keep(db: Database) -> list[Queue]:
+    return catalog.where(db, Queue, "keep IS NOT NULL")
+
+
+def finished_before(db: Database, queue: str, before: float, limit: int) -> list[int]:
+    sql = """
+        SELECT id FROM items WHERE queue = ? AND state IN ('successful', 'failed') AND lane = 0 AND due < ?
+        LIMIT ?"""
+    return db.column(sql, (queue, before, limit))
+
+
+def remove(db: Database, ids: Sequence[int], *, keep_references: bool) -> None:
+    chosen = f"IN ({marks(len(ids))})"
+    db.run(f"DELETE FROM attempts WHERE item_id {chosen}", ids)
+    if keep_references:
+        sql = f"UPDATE items SET state = 'removed', data = NULL, output = NULL, reason = NULL WHERE id {chosen}"
+        db.run(sql, ids)
+    else:
+        db.run(f"DELETE FROM items WHERE id {chosen}", ids)
+
+
+def remove_all(db: Database, queue: str) -> None:
+    db.run("DELETE FROM attempts WHERE item_id IN (SELECT id FROM items WHERE queue = ?)", (queue,))
+    db.run("DELETE FROM items WHERE queue = ?", (queue,))

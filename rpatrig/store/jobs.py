@@ -1,0 +1,158 @@
+"""Jobs."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from rpatrig.model.activity import ACTIVE_STATES, UNFINISHED_STATES, WAITING_STATES, Job
+from rpatrig.model.errors import NotFoundError
+from rpatrig.model.records import Target
+from rpatrig.store.database import (
+    Database,
+    Params,
+    assignments,
+    conditions,
+    latest,
+    literals,
+    marks,
+    quoted_columns,
+)
+
+# Waiting jobs with the same folder, machine and host can all be placed, or none can.
+Line = tuple[str, str, str]
+
+_SELECT = f"SELECT {quoted_columns(Job._fields)} FROM jobs"
+_ACTIVE = f"state IN {literals(ACTIVE_STATES)}"
+_WAITING = f"state IN {literals(WAITING_STATES)}"
+_UNFINISHED = f"state IN {literals(UNFINISHED_STATES)}"
+_SAME_TARGET = "target_account = ? AND target_machine = ? AND target_host = ?"
+_GIVEN = Job._fields[1 : Job._fields.index("state")]
+_INSERT = f"""
+    INSERT INTO jobs ({quoted_columns(_GIVEN)}, likeness)
+    VALUES ({marks(len(_GIVEN) + 1)}) RETURNING id"""
+
+
+def _where(db: Database, clause: str, params: Params = ()) -> list[Job]:
+    return [Job._make(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
+
+
+def _likeness(target: Target, inputs: str) -> int:
+    return zlib.crc32("\0".join((*target, inputs)).encode())
+
+
+def insert(db: Database, job: Job, count: int) -> list[int]:
+    """Create `count` pending jobs like this one, and return their ids."""
+    params = (*job[1 : len(_GIVEN) + 1], _likeness(job.target, job.inputs))
+    return [db.value(_INSERT, params) for _ in range(count)]
+
+
+def find(db: Database, job_id: int) -> Job | None:
+    found = _where(db, "id = ?", (job_id,))
+    return found[0] if found else None
+
+
+def get(db: Database, job_id: int) -> Job:
+    if job := find(db, job_id):
+        return job
+    raise NotFoundError(f"there is no job {job_id}.", "See `rpatrig job list`.")
+
+
+def update(db: Database, job: Job, **changes: Any) -> Job:
+    db.run(f"UPDATE jobs SET {assignments(list(changes))} WHERE id = ?", (*changes.values(), job.id))
+    return job._replace(**changes)
+
+
+def raise_headway(db: Database, job_id: int, headway: str, lesser: tuple[str, ...]) -> None:
+    db.run(f"UPDATE jobs SET headway = ? WHERE id = ? AND headway IN {literals(lesser)}", (headway, job_id))
+
+
+def search(
+    db: Database,
+    *,
+    state: str | None = None,
+    trigger: str | None = None,
+    process: str | None = None,
+    since: float | None = None,
+    limit: int | None = None,
+) -> Iterator[Job]:
+    tests = {"state = ?": state, "trigger = ?": trigger, "process = ?": process, "created_at >= ?": since}
+    clause, params = conditions(tests)
+    return map(Job._make, db.stream(latest(f"{_SELECT} WHERE {clause}", limit), params))
+
+
+def count_pending_alike(db: Database, process: str, target: Target, inputs: str, up_to: int) -> int:
+    sql = f"""
+        SELECT count(*) FROM (
+            SELECT 1 FROM jobs WHERE state = 'pending' AND process = ? AND likeness = ?
+            AND {_SAME_TARGET} AND inputs = ? LIMIT ?) AS alike"""
+    return int(db.value(sql, (process, _likeness(target, inputs), *target, inputs, up_to)))
+
+
+def count_unfinished_on(db: Database, trigger: str, target: Target) -> int:
+    sql = f"SELECT count(*) FROM jobs WHERE trigger = ? AND ended_at IS NULL AND {_SAME_TARGET}"
+    return int(db.value(sql, (trigger, *target)))
+
+
+def unfinished_by_state(db: Database, trigger: str) -> Counter[str]:
+    sql = "SELECT state, count(*) FROM jobs WHERE trigger = ? AND ended_at IS NULL GROUP BY state"
+    return Counter(dict(db.rows(sql, (trigger,))))
+
+
+def has_active(db: Database, trigger: str, since: float = 0.0) -> bool:
+    """Whether one of the trigger's jobs holds a runtime, and started no earlier than `since`."""
+    sql = f"SELECT 1 FROM jobs WHERE trigger = ? AND ended_at IS NULL AND {_ACTIVE} AND started_at >= ? LIMIT 1"
+    return db.row(sql, (trigger, since)) is not None
+
+
+def unfinished_of(db: Database, trigger: str) -> list[Job]:
+    return sorted(_where(db, "trigger = ? AND ended_at IS NULL", (trigger,)))
+
+
+def unfinished(db: Database, **columns: str) -> list[Job]:
+    clause, params = conditions({f"{column} = ?": value for column, value in columns.items()})
+    return sorted(_where(db, f"{_UNFINISHED} AND {clause}", params))
+
+
+def active_on_computer(db: Database, computer: str) -> list[Job]:
+    return _where(db, f"{_ACTIVE} AND host IN (SELECT name FROM hosts WHERE computer = ?)", (computer,))
+
+
+def count_active(db: Database) -> list[tuple[str, str, int]]:
+    """How many jobs hold a runtime, for each host and account."""
+    return db.rows(f"SELECT host, account, count(*) FROM jobs WHERE {_ACTIVE} GROUP BY host, account")
+
+
+def due(db: Database, now: float) -> list[Job]:
+    return _where(db, "due_at <= ? ORDER BY due_at, id", (now,))
+
+
+def lines(db: Database) -> Iterator[Line]:
+    """Each line that has a waiting job. It seeks from one to the next, so their length costs nothing."""
+    columns = "folder, target_machine, target_host"
+    first = f"SELECT {columns} FROM jobs {db.indexed_by('jobs_in_line')} WHERE {_WAITING}"
+    order = f"ORDER BY {columns} LIMIT 1"
+    line = db.row(f"{first} {order}")
+    while line:
+        yield line
+        # The priority, past any real one, makes this a seek to the end of the line and not a walk along it.
+        line = db.row(f"{first} AND ({columns}, priority) > (?, ?, ?, 9) {order}", line)
+
+
+def first_in_line(db: Database, line: Line, count: int) -> list[Job]:
+    sql = f"""
+        {_SELECT} {db.indexed_by("jobs_in_line")}
+        WHERE {_WAITING} AND folder = ? AND target_machine = ? AND target_host = ?
+        ORDER BY priority, id LIMIT ?"""
+    return [Job._make(row) for row in db.rows(sql, (*line, count))]
+
+
+def prune(db: Database, before: float, computer: str, limit: int) -> list[int]:
+    """Delete old jobs, but leave another computer's to it: only it can remove their logs."""
+    sql = """
+        DELETE FROM jobs WHERE id IN (
+            SELECT id FROM jobs WHERE created_at < ? AND ended_at < ?
+            AND coalesce(host, '') NOT IN (SELECT name FROM hosts WHERE computer <> ? AND seen_at > ?)
+            ORDER BY created_at LIMIT ?)
+        RETURNING id"""
+    return db.column(sql, (before, before, computer, before, limit))

@@ -1,0 +1,196 @@
+"""What is particular to SQLite."""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+
+from rpatrig.model.errors import NotFoundError, RpatrigError, StorageError
+from rpatrig.store import doorbell
+from rpatrig.store.database import Database, Listener, Mode, Params, Row
+
+MEMORY = ":memory:"
+# SQLite cannot be interrupted while it waits, so it waits briefly and we ask again.
+_BUSY_STEP = 0.1
+_BUSY_LIMIT = 600
+
+_CAUSES = {
+    sqlite3.SQLITE_FULL: ("the disk is full", "Free some space and try again."),
+    sqlite3.SQLITE_IOERR: ("the disk failed or is full", "Check its free space and health, and try again."),
+    sqlite3.SQLITE_READONLY: ("it is read-only", "Check the permissions of the file and its directory."),
+    sqlite3.SQLITE_CANTOPEN: ("it cannot be opened", "Check the permissions of the file and its directory."),
+    sqlite3.SQLITE_CORRUPT: ("it is damaged", "Restore it from a backup."),
+    sqlite3.SQLITE_BUSY: ("another program has kept it locked", "End that program's transaction."),
+}
+
+
+def _primary_code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+class SQLite(Database):
+    spans_computers = False
+
+    def __init__(self, path: str, *, create: bool = False) -> None:
+        self.location = self.label = path if path == MEMORY else os.path.realpath(path)
+        self.dialect = {
+            "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
+            "name": "TEXT",
+            "utc": "datetime({}, 'unixepoch')",
+            "skip_locked": "",
+            "indexed_by": "INDEXED BY {}",
+        }
+        self._connection: sqlite3.Connection | None = None
+        self._lock: int | None = None
+        self._locked = False
+        if create and path != MEMORY and not os.path.exists(self.location):
+            try:
+                os.makedirs(os.path.dirname(self.location), 0o700, exist_ok=True)
+                # SQLite gives its companion files the mode of this one.
+                os.close(os.open(self.location, os.O_CREAT | os.O_WRONLY, 0o600))
+            except OSError as error:
+                raise self._explained(error) from None
+
+    @property
+    def workdir(self) -> str:
+        return f"{self.location}-work"
+
+    def _connect(self) -> sqlite3.Connection:
+        if self.location == MEMORY:
+            uri = "file::memory:"
+        elif not os.path.exists(self.location) and not self._hidden():
+            hint = "Check --db or RPATRIG_DB, or set something up first, such as with `rpatrig trigger add`."
+            raise NotFoundError(f"there is no state file at {self.location}.", hint)
+        else:
+            escaped = self.location.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+            uri = f"file:{escaped}?mode=rw"
+        connection = sqlite3.connect(uri, _BUSY_STEP, isolation_level=None, cached_statements=256, uri=True)
+        try:
+            connection.executescript(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216"
+            )
+        except BaseException:
+            connection.close()
+            raise
+        self._connection = connection
+        return connection
+
+    def _hidden(self) -> bool:
+        """Whether a directory's permissions keep us from knowing if the file exists."""
+        try:
+            os.stat(self.location)
+        except OSError as error:
+            return isinstance(error, PermissionError)
+        return False
+
+    def _explained(self, error: Exception) -> RpatrigError:
+        if _primary_code(error) == sqlite3.SQLITE_NOTADB:
+            cause = f"{self.label} is not a rpatrig state file, or it is damaged."
+            return RpatrigError(cause, "Check --db or RPATRIG_DB, or restore the file from a backup.")
+        if isinstance(error, OSError):
+            cause, hint = (error.strerror or str(error)).lower(), "Check its permissions and the free space."
+        else:
+            cause, hint = _CAUSES.get(_primary_code(error), (str(error), "Run `rpatrig doctor`."))
+        return StorageError(f"cannot use {self.label}: {cause}. Nothing was changed.", hint)
+
+    def _execute(self, sql: str, params: Params = ()) -> sqlite3.Cursor:
+        waited = 0.0
+        while True:
+            try:
+                return (self._connection or self._connect()).execute(sql, params)
+            except sqlite3.ProgrammingError:
+                raise
+            except sqlite3.DatabaseError as error:
+                if _primary_code(error) != sqlite3.SQLITE_BUSY or waited > _BUSY_LIMIT:
+                    raise self._explained(error) from error
+                time.sleep(0.002)
+                waited += _BUSY_STEP
+
+    def rows(self, sql: str, params: Params = ()) -> list[Row]:
+        cursor = self._execute(sql, params)
+        try:
+            return cursor.fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
+
+    def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
+        cursor = self._execute(sql, params)
+        try:
+            while rows := cursor.fetchmany(16):
+                yield from rows
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
+
+    def run(self, sql: str, params: Params = ()) -> int:
+        return self._execute(sql, params).rowcount
+
+    def tables(self) -> set[str]:
+        return set(self.column("SELECT name FROM sqlite_master WHERE type = 'table'"))
+
+    def prepare(self) -> None:
+        if self.location != MEMORY:
+            os.chmod(self.location, 0o600)
+            self.rows("PRAGMA journal_mode = WAL")
+
+    def last_id(self, table: str) -> int:
+        return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0)
+
+    def continue_ids(self, table: str, last: int) -> None:
+        self.run("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+        self.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
+
+    def listen(self) -> Listener:
+        return doorbell.Doorbell(f"{self.workdir}/wake")
+
+    def has_listener(self) -> bool:
+        return doorbell.ring(f"{self.workdir}/wake")
+
+    def close(self) -> None:
+        # Closing checkpoints only when no other connection exists, so it needs no lock of ours.
+        if self._connection:
+            self._connection.close()
+        if self._lock is not None:
+            os.close(self._lock)
+        self._connection, self._lock, self._locked = None, None, False
+
+    def _take_lock(self) -> None:
+        """One writer at a time, through its commit and the checkpoint that a commit may run.
+
+        SQLite before 3.51.3 can lose a commit made while another process checkpoints. Waiting on this
+        lock is also quicker and fairer than SQLite's own sleeping and polling.
+        """
+        try:
+            if self._lock is None:
+                if not os.path.isdir(self.workdir):
+                    self.tables()  # Fails if the file is gone, so that no directory is left in its place.
+                    os.makedirs(self.workdir, 0o700, exist_ok=True)
+                self._lock = os.open(f"{self.workdir}/lock", os.O_CREAT | os.O_RDWR, 0o600)
+            self._locked = True
+            fcntl.flock(self._lock, fcntl.LOCK_EX)
+        except OSError as error:
+            raise self._explained(error) from None
+
+    def _release_lock(self) -> None:
+        if self._locked and self._lock is not None:
+            fcntl.flock(self._lock, fcntl.LOCK_UN)
+            self._locked = False
+
+    def _begin(self, mode: Mode) -> float:
+        if mode != "read" and self.location != MEMORY:
+            self._take_lock()
+        self._execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+        return time.time()
+
+    def _commit(self, *, announce: bool) -> None:
+        self._execute("COMMIT")
+        self._release_lock()
+        if announce and self.location != MEMORY:
+            doorbell.ring(f"{self.workdir}/wake")
+
+    def _rollback(self) -> None:
+        try:
+            if self._connection and self._connection.in_transaction:
+                self._execute("ROLLBACK")
+        finally:
+            self._release_lock()

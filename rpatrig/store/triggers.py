@@ -1,0 +1,88 @@
+"""Which triggers are due, and which times they have fired."""
+
+from typing import NamedTuple
+
+from rpatrig.model.records import Trigger
+from rpatrig.store import catalog
+from rpatrig.store.database import Database
+
+
+class Firing(NamedTuple):
+    scheduled_for: float
+    fired_at: float
+    outcome: str
+
+
+def due(db: Database, now: float) -> list[Trigger]:
+    return catalog.where(db, Trigger, "next_at <= ? ORDER BY next_at, id", (now,))
+
+
+def expired(db: Database, now: float) -> list[Trigger]:
+    return catalog.where(db, Trigger, "disable_at <= ? AND NOT disabled", (now,))
+
+
+def not_yet_due(db: Database, now: float) -> list[Trigger]:
+    return catalog.where(db, Trigger, "NOT disabled AND (next_at IS NULL OR next_at > ?)", (now,))
+
+
+def of_queue(db: Database, queue: str) -> Trigger | None:
+    found = catalog.where(db, Trigger, "queue = ?", (queue,))
+    return found[0] if found else None
+
+
+def of_queues(db: Database) -> list[Trigger]:
+    return catalog.where(db, Trigger, "queue IS NOT NULL")
+
+
+def with_targets(db: Database) -> list[Trigger]:
+    return catalog.where(db, Trigger, "account IS NOT NULL OR machine IS NOT NULL OR maps <> '[]'")
+
+
+def in_folder(db: Database, folder: str) -> list[Trigger]:
+    return catalog.where(db, Trigger, "process IN (SELECT name FROM processes WHERE folder = ?)", (folder,))
+
+
+def end_backoff(db: Database, job_id: int) -> None:
+    sql = """
+        UPDATE triggers SET backoff = 0, backoff_until = NULL, held = FALSE
+        WHERE name = (SELECT trigger FROM jobs WHERE id = ?) AND backoff_until IS NOT NULL"""
+    db.run(sql, (job_id,))
+
+
+def record_firing(db: Database, trigger: str, firing: Firing) -> bool:
+    """False if this time has fired before. The unique index decides, so no race can change the answer."""
+    sql = """
+        INSERT INTO firings (trigger, scheduled_for, fired_at, outcome) VALUES (?, ?, ?, ?)
+        ON CONFLICT DO NOTHING"""
+    return db.run(sql, (trigger, *firing)) == 1
+
+
+def last_firing(db: Database, trigger: str, until: float) -> Firing | None:
+    sql = """
+        SELECT scheduled_for, fired_at, outcome FROM firings WHERE trigger = ? AND scheduled_for <= ?
+        ORDER BY scheduled_for DESC LIMIT 1"""
+    row = db.row(sql, (trigger, until))
+    return Firing._make(row) if row else None
+
+
+def firing(db: Database, trigger: str, scheduled_for: float) -> Firing | None:
+    found = last_firing(db, trigger, scheduled_for)
+    return found if found and found.scheduled_for == scheduled_for else None
+
+
+def prune_firings(db: Database, before: float, limit: int) -> int:
+    sql = """
+        DELETE FROM firings WHERE (trigger, scheduled_for) IN (
+            SELECT trigger, scheduled_for FROM firings WHERE scheduled_for < ? AND fired_at < ?
+            ORDER BY scheduled_for LIMIT ?)"""
+    return db.run(sql, (before, before, limit))
+
+
+def next_due(db: Database) -> float | None:
+    """The earliest moment at which any trigger, job or claim needs a pass."""
+    sql = """
+        SELECT (SELECT min(next_at) FROM triggers WHERE next_at IS NOT NULL),
+            (SELECT min(disable_at) FROM triggers WHERE disable_at IS NOT NULL AND NOT disabled),
+            (SELECT min(due_at) FROM jobs WHERE due_at IS NOT NULL),
+            (SELECT min(due) FROM items WHERE state = 'in-progress' AND lane = 0)"""
+    return min((at for at in db.rows(sql)[0] if at is not None), default=None)
