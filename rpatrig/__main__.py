@@ -1,0 +1,3 @@
+from rpatrig.cli.main import main
+
+main()

@@ -1,0 +1,159 @@
+"""The Python API. Import it as `rpatrig`."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from types import TracebackType
+from typing import Any, Literal, NamedTuple, Self
+
+from rpatrig.engine import intake, session
+from rpatrig.engine.worker import Worker
+from rpatrig.model import activity, documents, records, times
+from rpatrig.model.activity import Outcome
+from rpatrig.model.errors import BusinessError, RpatrigError
+from rpatrig.model.items import NORMAL, NewItem, checked_reference, parse_priority
+from rpatrig.store import catalog, items
+
+Priority = Literal["high", "normal", "low"]
+_LONGEST_BATCH = 1000
+
+
+class Item(NamedTuple):
+    """An item, as a worker gets it."""
+
+    id: int
+    data: dict[str, Any]
+    reference: str | None
+    attempts: int  # 1 on the first attempt
+
+
+def _data(data: Mapping[str, Any], what: str) -> str:
+    if not isinstance(data, Mapping):
+        raise RpatrigError(f"{what} must be a mapping, not {type(data).__name__}.")
+    text = documents.dump(data if isinstance(data, dict) else dict(data), what)
+    if not all(isinstance(key, str) for key in data):
+        documents.parse(text, what)  # Keys such as 1 and "1" have just become the same key.
+    return text
+
+
+def _reference(value: object) -> str | None:
+    return None if value is None else checked_reference(str(value))
+
+
+def _reason(error: Exception) -> str:
+    text = str(error) if isinstance(error, BusinessError) else f"{type(error).__name__}: {error}"
+    return text.removesuffix(": ")[:2000].replace("\0", "").encode(errors="replace").decode()
+
+
+def _attempt(handler: Callable[[Item], object], item: activity.Item) -> Outcome:
+    try:
+        result = handler(Item(item.id, json.loads(item.data), item.reference, item.attempts))
+    except Exception as error:
+        return Outcome("business" if isinstance(error, BusinessError) else "application", _reason(error))
+    try:
+        return Outcome(output=None if result is None else documents.dump(result, "its output"))
+    except RpatrigError as error:
+        # The work is done. Calling it a failure could have it done again.
+        return Outcome(reason=f"{error.message} It was not kept")
+
+
+class Queue:
+    def __init__(self, engine: session.Engine, name: str) -> None:
+        self._engine = engine
+        self.name = name
+
+    def add(
+        self,
+        data: Mapping[str, Any],
+        *,
+        reference: str | None = None,
+        priority: Priority = "normal",
+        deadline: datetime | None = None,
+        postpone: datetime | None = None,
+    ) -> int:
+        """Add an item durably, and return its id. A time without a zone is in the `timezone` setting.
+
+        Raises `DuplicateError` if the queue is unique and has this reference already.
+        """
+        text, rank = _data(data, "the item's data"), parse_priority(priority)
+        with self._engine.transaction("write") as tx:
+            due, held = (times.instant(at, tx.zone) if at else None for at in (deadline, postpone))
+            return intake.add(tx, self.name, (1, text, _reference(reference), rank, due, held))
+
+    def add_many(
+        self,
+        rows: Iterable[Mapping[str, Any]],
+        *,
+        reference_field: str | None = None,
+        skip_duplicates: bool = False,
+    ) -> int:
+        """Add an item for each data object, all or none, and return how many were added."""
+
+        def new_items() -> Iterator[NewItem]:
+            for line, data in enumerate(rows, 1):
+                text = _data(data, f"row {line}")
+                if reference_field and reference_field not in data:
+                    raise RpatrigError(f"row {line} has no field {reference_field!r}. Nothing was added.")
+                yield (
+                    line,
+                    text,
+                    _reference(data[reference_field]) if reference_field else None,
+                    NORMAL,
+                    None,
+                    None,
+                )
+
+        return intake.add_many(self._engine, self.name, new_items(), skip_duplicates=skip_duplicates).added
+
+    def work(self, handler: Callable[[Item], object], *, batch: int = 1, failure_limit: int | None = None) -> int:
+        """Call `handler` for each item until none is left, and return how many it was called for.
+
+        What it returns is the item's output. Raising `BusinessError` fails the item for good; any other
+        exception is an application failure, which is retried if the queue has retries.
+
+        `batch` claims and records that many at a time; a crash then leaves up to that many abandoned.
+        With `failure_limit`, that many application failures in a row end the work with an error.
+        """
+        if not 1 <= batch <= _LONGEST_BATCH:
+            raise RpatrigError(f"batch must be from 1 to {_LONGEST_BATCH}.")
+        job_id = session.enclosing_job(self._engine)
+        worker = Worker(self._engine, self.name, job_id, batch=batch, failure_limit=failure_limit)
+        worker.run(lambda item: _attempt(handler, item))
+        if worker.tripped:
+            raise RpatrigError(f"{failure_limit} items failed in a row, so the rest were left as they are.")
+        return worker.handled
+
+    def counts(self) -> dict[str, int]:
+        """How many items are in each state."""
+        with self._engine.transaction("read") as tx:
+            return items.counts(tx.db, self.name)
+
+
+class Connection:
+    """An open installation. Give each thread and each process its own."""
+
+    def __init__(self, engine: session.Engine) -> None:
+        self._engine = engine
+
+    def queue(self, name: str | None = None) -> Queue:
+        """A queue that exists. Inside a job, the default is its trigger's."""
+        if not (name := name or os.environ.get("RPATRIG_QUEUE")):
+            raise RpatrigError("name the queue: only a queue trigger's job has a default.")
+        return Queue(self._engine, catalog.get(self._engine.db, records.Queue, name).name)
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+
+def connect(database: str | os.PathLike[str] | None = None) -> Connection:
+    """Open a state file or a PostgreSQL URL. The default is the command line's."""
+    return Connection(session.connect(None if database is None else os.fspath(database)))

@@ -1,0 +1,121 @@
+"""Builds the command line. Only the noun and verb that were named are loaded, so that it starts quickly."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from rpatrig.cli import invocation
+from rpatrig.cli.declaring import Commands, DbOption
+from rpatrig.model.errors import UsageError
+
+# The module of this package that declares each first word, in the order of `--help`.
+MODULES = {
+    "trigger": "trigger",
+    "process": "process",
+    "queue": "queue",
+    "item": "item",
+    "job": "job",
+    "calendar": "calendar",
+    "tick": "running",
+    "daemon": "running",
+    "pause": "running",
+    "unpause": "running",
+    "events": "events",
+    "settings": "settings",
+    "account": "fleet",
+    "machine": "fleet",
+    "host": "fleet",
+    "folder": "fleet",
+}
+_HELP = """Time and queue triggers that run real commands, on one SQLite file and with no server.
+
+\b
+Example:
+  rpatrig trigger add report --cron "0 9 * * 1-5" -- ./report.sh
+  rpatrig daemon
+"""
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rpatrig {version('rpatrig')}")
+        raise typer.Exit
+
+
+def _root(
+    db: DbOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    invocation.use_database(db)
+
+
+def _noun(db: DbOption = None) -> None:
+    invocation.use_database(db)
+
+
+def _group(callback: Callable[..., None], help_text: str) -> typer.Typer:
+    return typer.Typer(
+        callback=callback,
+        help=help_text,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+    )
+
+
+def declared(word: str) -> Commands:
+    """The commands under a noun, or those among which a command without a verb is."""
+    module = import_module(f"rpatrig.cli.{MODULES[word]}")
+    commands: Commands = getattr(module, f"{word}_commands", None) or module.commands
+    return commands
+
+
+def build(noun: str = "", verb: str = "") -> typer.Typer:
+    app = _group(_root, _HELP)
+    for word in [noun] if noun in MODULES else MODULES:
+        commands = declared(word)
+        if word in commands.by_name and not commands.help:
+            commands.register(app, word)
+            continue
+        group = _group(_noun, commands.help)
+        for name in [verb] if verb in commands.by_name else commands.by_name:
+            commands.register(group, name)
+        app.add_typer(group, name=word)
+    return app
+
+
+def _leading_words(arguments: list[str]) -> list[str]:
+    words = []
+    for before, word in zip(["", *arguments], arguments, strict=False):
+        if before != "--db" and not word.startswith("--db"):
+            words.append(word)
+    return [*words, "", ""][:2]
+
+
+def run(arguments: list[str]) -> int:
+    noun, verb = _leading_words(arguments)
+    if noun in ("trigger", "process") and verb in ("add", "edit") and "--" in arguments:
+        split = arguments.index("--")
+        arguments, invocation.command = arguments[:split], arguments[split + 1 :]
+    try:
+        status = typer.main.get_command(build(noun, verb)).main(arguments, "rpatrig", standalone_mode=False)
+    except typer.Abort:
+        return 1
+    except typer.TyperException as error:
+        message = error.format_message()
+        if message.startswith("Usage:"):  # A noun alone asks for its help.
+            typer.echo(message, err=True)
+            return 2
+        hint = f"See `{getattr(getattr(error, 'ctx', None), 'command_path', 'rpatrig')} --help`."
+        if "extra argument" in message and noun in ("trigger", "process"):
+            hint = f"A command goes after `--`, and an expression with spaces goes in quotes. {hint}"
+        raise UsageError(message[:1].lower() + message[1:], hint) from None
+    return status if isinstance(status, int) else 0

@@ -1,0 +1,145 @@
+"""How commands are declared. A parameter named `given`, `unset` or `listing` stands for a group of options."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+import typer
+
+from rpatrig.cli import invocation
+from rpatrig.cli.output import Listing
+from rpatrig.model import options, values
+from rpatrig.model.errors import UsageError
+from rpatrig.model.options import Given, Option
+
+F = TypeVar("F", bound=Callable[..., None])
+NOTHING_TO_DO = 3
+LARGEST_ID = 2**63 - 1
+
+DbOption = Annotated[
+    str | None,
+    typer.Option("--db", metavar="PATH|URL", help="The database. Default: RPATRIG_DB, or the one in your home."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to any question.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The file's encoding, if it is not UTF-8.")]
+DateOrder = Annotated[str | None, typer.Option(metavar="dmy|mdy", help="How to read a date such as 03/04/2027.")]
+SkipRows = Annotated[int, typer.Option(metavar="N", min=0, help="Lines above the header.", show_default=False)]
+
+
+def text_option(metavar: str, help_text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help_text, show_default=False)
+
+
+def argument(metavar: str, help_text: str | None = None) -> Any:
+    return typer.Argument(metavar=metavar, help=help_text, show_default=False)
+
+
+def id_argument(metavar: str = "ID") -> Any:
+    return typer.Argument(metavar=metavar, min=0, max=LARGEST_ID, show_default=False)
+
+
+def _parameter(name: str, annotation: Any, default: object = None) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _from_table(option: Option) -> inspect.Parameter:
+    flag = f"--{option.name}"
+    help_text = f"({option.only}) {option.help}" if option.only else option.help
+    if option.type is values.SWITCH:
+        declared = typer.Option(f"{flag}/--no-{option.name}", help=help_text, show_default=False)
+        return _parameter(option.column, Annotated[bool | None, declared])
+    metavar = option.name.upper() if option.type in (values.NAME, values.NAMES) else option.type.metavar
+    kind = list[str] | None if option.type.repeats else str | None
+    return _parameter(option.column, Annotated[kind, text_option(metavar, help_text, flag)])
+
+
+def _listing_parameters() -> list[inspect.Parameter]:
+    limit = typer.Option(metavar="N", min=0, max=LARGEST_ID, help="Show at most this many.")
+    return [
+        _parameter("as_json", Json, False),
+        _parameter("csv", Annotated[bool, typer.Option("--csv", help="Print CSV.")], False),
+        _parameter("limit", Annotated[int | None, limit]),
+    ]
+
+
+class _Declared(NamedTuple):
+    function: Callable[..., None]
+    example: str
+    table: Mapping[str, Option]
+
+
+class Commands:
+    """A noun's verbs or, with no `help_text`, commands that stand alone."""
+
+    def __init__(self, help_text: str = "", example: str = "") -> None:
+        self.help = _with_example(help_text, example) if help_text else ""
+        self.by_name: dict[str, _Declared] = {}
+
+    def add(self, name: str, example: str, table: Mapping[str, Option] | None = None) -> Callable[[F], F]:
+        def declare(function: F) -> F:
+            self.by_name[name] = _Declared(function, example, table or {})
+            return function
+
+        return declare
+
+    def register(self, app: typer.Typer, name: str) -> None:
+        function, example, table = self.by_name[name]
+        own = inspect.signature(function).parameters
+        typed = [option for option in table.values() if option.type is not values.COMMAND]
+        parameters: list[inspect.Parameter] = []
+        for parameter in own.values():
+            if parameter.name == "given":
+                parameters += map(_from_table, typed)
+            elif parameter.name == "listing":
+                parameters += _listing_parameters()
+            elif parameter.name == "unset":
+                cleared = text_option("OPTION", "Put an option back to its default. Repeat for several.")
+                parameters.append(_parameter("unset", Annotated[list[str] | None, cleared]))
+            else:
+                parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+        parameters.append(_parameter("db", DbOption))
+
+        def call(db: str | None, **passed: Any) -> None:
+            invocation.use_database(db)
+            if "given" in own:
+                given = {option.name: passed.pop(option.column) for option in typed}
+                given["command"] = invocation.command or None
+                passed["given"] = {name: raw for name, raw in given.items() if raw not in (None, [])}
+            if "unset" in own:
+                passed["unset"] = [_unsettable(table, name) for name in passed["unset"] or []]
+            if "listing" in own:
+                if passed["as_json"] and passed["csv"]:
+                    raise UsageError("--json and --csv cannot be combined.")
+                passed["listing"] = Listing(passed.pop("as_json"), passed.pop("csv"), passed.pop("limit"))
+            function(**passed)
+
+        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(name, help=_with_example(inspect.getdoc(function) or "", example))(call)
+
+
+def _with_example(help_text: str, example: str) -> str:
+    return f"{help_text}\n\n\b\nExample:\n" + "\n".join(f"  {line}" for line in example.splitlines())
+
+
+def _unsettable(table: Mapping[str, Option], text: str) -> str:
+    name, dot, key = text.removeprefix("--").partition(".")
+    option = options.lookup(table, name.lower().replace("_", "-"))
+    if dot and option.type not in (values.INPUTS, values.VARIABLES):
+        raise UsageError(f"--unset {text}: only input and env have keys.")
+    return option.name + dot + key
+
+
+def edits(given: Given, unset: list[str], current: Given) -> Given:
+    """What an `edit` changes. A given input or variable joins those that are there; `--unset env.KEY` drops one."""
+    if not given and not unset:
+        raise UsageError("there is nothing to change.", "Give an option, or --unset OPTION.")
+    changed: dict[str, Any] = dict.fromkeys(name for name in unset if "." not in name) | dict(given)
+    for name in ("input", "env"):
+        dropped = [each.partition(".")[2] for each in unset if each.startswith(f"{name}.")]
+        if (name in given or dropped) and name not in unset:
+            kept = {key: value for key, value in current.get(name, {}).items() if key not in dropped}
+            changed[name] = kept | values.pairs(given.get(name, []))
+    return changed

@@ -1,0 +1,68 @@
+"""Events as lines of a log."""
+
+import os
+import sys
+from collections.abc import Iterable
+from typing import TextIO
+from zoneinfo import ZoneInfo
+
+from rpatrig.cli.output import safe
+from rpatrig.engine.session import Engine
+from rpatrig.model import rendering, times
+from rpatrig.model.activity import Event
+from rpatrig.store import catalog, events
+
+_COLOURS = {"warning": "\x1b[33m", "error": "\x1b[31m"}
+_PAGE = 500
+_AUDIT_LINES = 10
+
+
+def write(found: Iterable[Event], zone: ZoneInfo, file: TextIO, *, as_json: bool = False, details: bool = False) -> int:
+    """Write a line for each, and return how many. An alert always shows its details."""
+    colour = file.isatty() and not os.environ.get("NO_COLOR")
+    count = 0
+    for event in found:
+        count += 1
+        if as_json:
+            print(rendering.to_json(rendering.event(event, zone)), file=file)
+            continue
+        level = f"{event.level:7}"
+        if colour and event.level in _COLOURS:
+            level = f"{_COLOURS[event.level]}{level}\x1b[0m"
+        named = f"{event.trigger}: " if event.trigger and event.kind != "audit" else ""
+        repeated = f" ({event.times} times)" if event.times > 1 else ""
+        when = times.readable(event.at, zone)[:19].replace("T", " ")
+        print(f"{when} {level} {safe(named + event.message)}{repeated}", file=file)
+        if event.detail and (details or event.level == "error"):
+            lines = event.detail.split("\n")
+            if event.kind == "audit" and len(lines) > _AUDIT_LINES:
+                lines[_AUDIT_LINES - 1 :] = [f"and {len(lines) - _AUDIT_LINES + 1} more (see --json)"]
+            print(*(f"    {safe(line)}" for line in lines), sep="\n", file=file)
+    file.flush()
+    return count
+
+
+def write_new(engine: Engine, wanted: events.Filter, *, as_json: bool = False, details: bool = False) -> events.Filter:
+    """Write the events after `wanted.after_id`, and return the filter for those that come next."""
+    while page := events.following(engine.db, wanted, _PAGE):
+        write(
+            page,
+            times.zone(catalog.settings(engine.db).timezone),
+            sys.stdout,
+            as_json=as_json,
+            details=details,
+        )
+        wanted = wanted._replace(after_id=page[-1].id)
+    return wanted
+
+
+def report_alerts(engine: Engine, shown_after: int | None = None) -> None:
+    """Put the alerts that nobody has seen on standard error, but for those after `shown_after`, which were shown.
+
+    They are marked only once they are out, so a crash may repeat one but never loses it.
+    """
+    while alerts := events.unreported(engine.db, _PAGE):
+        unseen = [alert for alert in alerts if shown_after is None or alert.id <= shown_after]
+        write(unseen, times.zone(catalog.settings(engine.db).timezone), sys.stderr)
+        with engine.transaction("write") as tx:
+            events.mark_reported(tx.db, [alert.id for alert in alerts])

@@ -1,0 +1,138 @@
+"""This run's database, and the transactions that commands make on it."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from zoneinfo import ZoneInfo
+
+from rpatrig.cli import output
+from rpatrig.engine import session
+from rpatrig.engine.session import Engine, Txn
+from rpatrig.model import times, values
+from rpatrig.model.errors import NotFoundError, RpatrigError, UnconfirmedError
+from rpatrig.store import catalog, opening
+from rpatrig.store.sqlite import MEMORY
+
+if TYPE_CHECKING:
+    from rpatrig.formats.text import Reading
+
+T = TypeVar("T")
+
+command: list[str] = []  # what followed `--`
+_location: str | None = None
+_engine: Engine | None = None
+
+
+def use_database(location: str | None) -> None:
+    global _location
+    _location = _location if location is None else location
+
+
+def location() -> str:
+    resolved = opening.resolve(_location)
+    return os.path.abspath(resolved) if resolved == MEMORY else resolved
+
+
+def engine(*, create: bool = False) -> Engine:
+    global _engine
+    if _engine is None:
+        _engine = session.connect(location(), create=create)
+    return _engine
+
+
+def close() -> None:
+    if _engine:
+        _engine.close()
+
+
+def zone() -> ZoneInfo:
+    return times.zone(catalog.settings(engine().db).timezone)
+
+
+def _is_new() -> bool:
+    return _engine is None and "://" not in location() and not os.path.exists(location())
+
+
+def _stand_in() -> Engine:
+    return session.connect(MEMORY, create=True)
+
+
+def read(query: Callable[[Txn], T], *, optional: bool = False) -> T:
+    """Ask something. With `optional`, a database that is not set up yet answers as a new one would."""
+    try:
+        source = engine()
+    except NotFoundError:
+        if not optional:
+            raise
+        source = _stand_in()
+    with source.transaction("read") as tx:
+        return query(tx)
+
+
+def moment(*, optional: bool = False, needed: bool = True) -> Txn:
+    """The database and the time, with no transaction open: a long list that is read slowly holds nothing up."""
+    if needed:
+        return read(lambda tx: tx, optional=optional)
+    with _stand_in().transaction("read") as tx:
+        return tx
+
+
+def write(action: Callable[[Txn], T], *, create: bool = False, rehearse: bool = False) -> T:
+    """Make a change, and pass on its notes. With `create`, the state file is made if the change is sound."""
+    target = None
+    if create and _is_new():
+        target = _stand_in()
+        if not rehearse:
+            with target.transaction("write") as tx:
+                action(tx)
+            target = None
+    with (target or engine(create=create)).transaction("write", rehearse=rehearse) as tx:
+        result = action(tx)
+    for note in tx.notes:
+        output.say(note)
+    if tx.jobs_created and not rehearse:
+        explain_how_jobs_start()
+    return result
+
+
+def confirming(attempt: Callable[[bool], T], *, yes: bool) -> T:
+    """Try a change, and if it needs a yes, ask on a terminal. No lock is held while the question waits."""
+    try:
+        return attempt(yes)
+    except UnconfirmedError as doubt:
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        import typer
+
+        question = output.safe(doubt.message[:1].upper() + doubt.message[1:])
+        if not typer.confirm(f"{question} Go on?", err=True):
+            raise RpatrigError("nothing was changed.") from None
+    return attempt(True)
+
+
+def explain_how_jobs_start() -> None:
+    if not sys.stderr.isatty():
+        return
+    with engine().transaction("read") as tx:
+        if catalog.installation(tx.db).paused:
+            output.say("Everything is paused, so jobs wait for `rpatrig unpause`.")
+        elif not tx.db.has_listener():
+            output.say("No daemon is running: pending jobs start with the next `rpatrig tick` or `rpatrig daemon`.")
+
+
+@contextmanager
+def opened(name: str) -> Iterator[BinaryIO]:
+    """A file that a user named, or standard input for `-`."""
+    if name == "-":
+        yield sys.stdin.buffer
+    else:
+        with open(name, "rb") as file:
+            yield file
+
+
+def reading(encoding: str | None, date_order: str | None, skip_rows: int) -> "Reading":
+    from rpatrig.formats.text import Reading
+
+    return Reading(encoding, date_order and values.one_of(date_order, ("dmy", "mdy")), skip_rows)

@@ -1,0 +1,173 @@
+"""`item`."""
+
+import os
+import shlex
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from rpatrig.cli import invocation, output
+from rpatrig.cli.declaring import NOTHING_TO_DO, Commands, Json, Yes, argument, id_argument, text_option
+from rpatrig.cli.output import Document, Listing
+from rpatrig.engine import claims, item_control, session
+from rpatrig.engine.session import Txn
+from rpatrig.model import documents, rendering, times, values
+from rpatrig.model.activity import ITEM_STATES, Item, Outcome
+from rpatrig.model.errors import UsageError, counted
+from rpatrig.model.records import Queue
+from rpatrig.store import catalog, items
+
+commands = Commands("Claim, finish and inspect the items of queues.", "rpatrig item list invoices --state failed")
+Claim = Annotated[str, argument("CLAIM", 'The "claim" value from `item claim`, or a bare id.')]
+_WORKER_EXAMPLE = """\
+while item=$(rpatrig item claim invoices --shell); do
+  eval "$item"
+  ./pay.sh "$RPATRIG_DATA_NUMBER" && rpatrig item complete "$RPATRIG_CLAIM"
+done"""
+
+
+@commands.add("claim", _WORKER_EXAMPLE)
+def claim(
+    queue: Annotated[str | None, argument("[QUEUE]", "Inside a job, the default is its trigger's.")] = None,
+    shell: Annotated[bool, typer.Option("--shell", help="Print quoted assignments for a shell to eval.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, which is the default.")] = False,
+) -> None:
+    """Take the next item and print it as JSON. Exits 3 if there is none."""
+    if not (queue := queue or os.environ.get("RPATRIG_QUEUE")):
+        raise UsageError("name the queue: only a queue trigger's job has a default.")
+    engine = invocation.engine()
+    with engine.transaction("claim") as tx:
+        claimed, zone = claims.claim(tx, queue, session.enclosing_job(engine)), tx.zone
+    if not claimed:
+        raise typer.Exit(NOTHING_TO_DO)
+    if shell:
+        print(_assignments(claimed[0]))
+    else:
+        output.emit({"claim": claimed[0].claim, **rendering.item(claimed[0], zone)})
+
+
+def _assignments(item: Item) -> str:
+    from rpatrig.runner.environment import for_item
+
+    fields = {name: value for name, value in for_item(item).items() if name.isascii()}
+    variables = {"RPATRIG_CLAIM": item.claim, "RPATRIG_ITEM_DATA": item.data, **fields}
+    # Without the unset, a field that this item lacks would keep the previous item's value.
+    lines = ["unset ${RPATRIG_FIELDS-}", f"RPATRIG_FIELDS='{' '.join(fields)}'"]
+    return "\n".join([*lines, *(f"{name}={shlex.quote(value)}" for name, value in variables.items())])
+
+
+def _end_claim(claim_or_id: str, action: Callable[[Txn, Item], object], *, as_json: bool) -> None:
+    def end(tx: Txn) -> Document:
+        item = claims.resolve(tx, claim_or_id)
+        action(tx, item)
+        return rendering.item(items.get(tx.db, item.id), tx.zone)
+
+    ended = invocation.write(end)
+    if as_json:
+        output.emit(ended)
+
+
+@commands.add("complete", """rpatrig item complete 17.1 --output '{"receipt": "R-9"}'""")
+def complete(
+    claim: Claim,
+    result: Annotated[str | None, text_option("JSON", "The item's result.", "--output")] = None,
+    as_json: Json = False,
+) -> None:
+    """Record that a claimed item is done."""
+    if result is not None:
+        documents.parse(result, "--output")
+    _end_claim(claim, lambda tx, item: claims.finish(tx, item, Outcome(output=result)), as_json=as_json)
+
+
+@commands.add("fail", 'rpatrig item fail 17.1 --business --reason "no such supplier"')
+def fail(
+    claim: Claim,
+    business: Annotated[bool, typer.Option("--business", help="The item itself is wrong: never retry it.")] = False,
+    reason: Annotated[str | None, text_option("TEXT", "Why it failed.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Record that a claimed item failed. Without --business, it is retried if its queue has retries left."""
+    outcome = Outcome("business" if business else "application", reason)
+    _end_claim(claim, lambda tx, item: claims.finish(tx, item, outcome), as_json=as_json)
+
+
+@commands.add("postpone", "rpatrig item postpone 17.1 --until +2h")
+def postpone(
+    claim: Claim,
+    until: Annotated[str, text_option("TIME", "When it can be claimed again.")],
+    as_json: Json = False,
+) -> None:
+    """Put a claimed item back for later. This uses up no retry."""
+
+    def put_back(tx: Txn, item: Item) -> None:
+        claims.postpone(tx, item, times.parse_time(until, tx.zone, tx.now))
+
+    _end_claim(claim, put_back, as_json=as_json)
+
+
+@commands.add("list", "rpatrig item list invoices --state failed --csv")
+def list_items(
+    queue: Annotated[str, argument("QUEUE")],
+    listing: Listing,
+    state: Annotated[str | None, text_option("STATE", f"Only this state: {', '.join(ITEM_STATES)}.")] = None,
+    reference: Annotated[str | None, text_option("TEXT", "Only this reference.")] = None,
+) -> None:
+    """List a queue's items as they were added; with --state new, in the order they will be claimed."""
+    db, zone = invocation.engine().db, invocation.zone()
+    catalog.get(db, Queue, queue)
+    found = items.search(db, queue, state and values.one_of(state, ITEM_STATES), reference, listing.limit)
+    columns = ("id", "state", "reference", "priority", "data", "reason")
+    output.show_list((rendering.item(item, zone) for item in found), columns, listing, "No items.")
+
+
+@commands.add("show", "rpatrig item show 17")
+def show(item_id: Annotated[int, id_argument()], as_json: Json = False) -> None:
+    """Show an item, with each attempt at it."""
+
+    def load(tx: Txn) -> tuple[Document, list[rendering.Document]]:
+        item = items.get(tx.db, item_id)
+        return rendering.item(item, tx.zone), [rendering.attempt(a, tx.zone) for a in item_control.history(tx, item)]
+
+    document, history = invocation.read(load)
+    output.show({**document, "history": history} if as_json else document, as_json=as_json)
+    if len(history) > (document["state"] != "new") and not as_json:
+        print()
+        output.table(history, ("attempt", "state", "job", "claimed_at", "failure", "reason"))
+
+
+@commands.add("retry", "rpatrig item retry 17 18\nrpatrig item retry --queue invoices --state failed")
+def retry(
+    ids: Annotated[list[int] | None, id_argument("[ID...]")] = None,
+    queue: Annotated[str | None, text_option("QUEUE", "Every item of this queue in --state.")] = None,
+    state: Annotated[str | None, text_option("failed|abandoned", "The state, with --queue.")] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Put failed or abandoned items back. An abandoned one may have been done, so that asks first."""
+    if not (bool(ids) != bool(queue) == bool(state)):
+        raise UsageError("give either the items' ids, or --queue with --state.")
+
+    def put_back(tx: Txn, confirmed: bool) -> list[int]:
+        chosen = item_control.by_ids(tx, ids or [])
+        if queue:
+            chosen = item_control.in_state(tx, queue, values.one_of(state, ("failed", "abandoned")))
+        return item_control.retry(tx, chosen, confirmed=confirmed)
+
+    retried = invocation.confirming(lambda confirmed: invocation.write(lambda tx: put_back(tx, confirmed)), yes=yes)
+    output.done(
+        {"retried": len(retried), "ids": retried},
+        f"Put {counted(len(retried), 'item')} back.",
+        as_json=as_json,
+    )
+
+
+@commands.add("delete", "rpatrig item delete 17")
+def delete(ids: Annotated[list[int], id_argument("ID...")], as_json: Json = False) -> None:
+    """Delete items that are not in progress. The unique reference of one that may have been done stays taken."""
+    deleted = invocation.write(lambda tx: item_control.delete(tx, item_control.by_ids(tx, ids)))
+    output.done(
+        {"deleted": len(deleted), "ids": deleted},
+        f"Deleted {counted(len(deleted), 'item')}.",
+        as_json=as_json,
+    )

@@ -1,0 +1,204 @@
+"""`job`."""
+
+import codecs
+import re
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from rpatrig.cli import invocation, output
+from rpatrig.cli.declaring import Commands, Json, id_argument, text_option
+from rpatrig.cli.output import Document, Listing
+from rpatrig.engine import job_control, passes, session
+from rpatrig.engine.session import Txn
+from rpatrig.model import rendering, times, values
+from rpatrig.model.activity import ACTIVE_STATES, FINAL_STATES, JOB_STATES, WAITING_STATES, Job
+from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.model.records import Host, Process, Trigger
+from rpatrig.runner import run_files, waiting
+from rpatrig.runner.launcher import ProcessLauncher
+from rpatrig.store import catalog, jobs
+
+commands = Commands("Inspect and control the runs of processes.", "rpatrig job list --state faulted --since 1d")
+Id = Annotated[int, id_argument()]
+Ids = Annotated[list[int], id_argument("ID...")]
+_COLUMNS = ("id", "state", "trigger", "account", "host", "created_at", "ended_at", "reason")
+
+
+@commands.add("list", "rpatrig job list --trigger report --limit 10")
+def list_jobs(
+    listing: Listing,
+    state: Annotated[str | None, text_option("STATE", f"Only this state: {', '.join(JOB_STATES)}.")] = None,
+    trigger: Annotated[str | None, text_option("TRIGGER", "Only this trigger's.")] = None,
+    process: Annotated[str | None, text_option("PROCESS", "Only this process's.")] = None,
+    since: Annotated[str | None, text_option("TIME", "Only those created since; 12h looks back.")] = None,
+) -> None:
+    """List jobs, oldest first. --limit keeps the latest."""
+    tx = invocation.moment()
+    # What was deleted still has its jobs, so a name is only wrong if it has none.
+    if trigger and not list(jobs.search(tx.db, trigger=trigger, limit=1)):
+        catalog.get(tx.db, Trigger, trigger)
+    if process and not list(jobs.search(tx.db, process=process, limit=1)):
+        catalog.get(tx.db, Process, process)
+    zone = tx.zone
+    found = jobs.search(
+        tx.db,
+        state=state and values.one_of(state, JOB_STATES),
+        trigger=trigger,
+        process=process,
+        since=times.parse_time(since, zone, tx.now, look_back=True) if since else None,
+        limit=listing.limit,
+    )
+    output.show_list((rendering.job(job, zone) for job in found), _COLUMNS, listing, "No jobs.")
+
+
+def _documents(ids: list[int]) -> list[Document]:
+    return invocation.read(lambda tx: [rendering.job(jobs.get(tx.db, job_id), tx.zone) for job_id in ids])
+
+
+@commands.add("show", "rpatrig job show 12")
+def show(job_id: Id, as_json: Json = False) -> None:
+    """Show a job."""
+    output.show(_documents([job_id])[0], as_json=as_json)
+
+
+class _LogCopier:
+    """Copies what is new in a job's log. Off a terminal the bytes go out untouched."""
+
+    def __init__(self, job_id: int) -> None:
+        self._job_id = job_id
+        self._path = run_files.log_path(invocation.engine().db.workdir, job_id)
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.copied = 0
+
+    def copy(self) -> None:
+        if jobs.get(invocation.engine().db, self._job_id).started_at is None:
+            return  # A file of that name would be from before a restore.
+        try:
+            with open(self._path, "rb") as log:
+                log.seek(self.copied)
+                while chunk := log.read(1 << 16):
+                    self.copied += len(chunk)
+                    self.write(chunk)
+        except FileNotFoundError:
+            pass
+
+    def write(self, chunk: bytes) -> None:
+        if sys.stdout.isatty():
+            parts = re.split(r"(\r?\n|\t)", self._decoder.decode(chunk))
+            chunk = "".join(part if at % 2 else output.safe(part) for at, part in enumerate(parts)).encode()
+        sys.stdout.buffer.write(chunk)
+        sys.stdout.flush()
+
+
+def _ran_elsewhere(tx: Txn, job: Job) -> bool:
+    host = catalog.find(tx.db, Host, job.host or "")
+    return job.host is not None and tx.db.spans_computers and (host is None or host.computer != tx.db.computer)
+
+
+@commands.add("logs", "rpatrig job logs 12 --follow")
+def logs(
+    job_id: Id,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the job ends.")] = False,
+) -> None:
+    """Print what a job wrote to its standard output and error."""
+    copier = _LogCopier(job_id)
+
+    def has_stopped_writing(tx: Txn) -> bool:
+        return jobs.get(tx.db, job_id).state in (*FINAL_STATES, "suspended")
+
+    if follow:
+        waiting.until(invocation.engine(), has_stopped_writing, copier.copy)
+    else:
+        copier.copy()
+    tx = invocation.moment()
+    job = jobs.get(tx.db, job_id)
+    if job.log_tail and not copier.copied:
+        copier.write(job.log_tail.encode())
+    elif job.state in ACTIVE_STATES and _ran_elsewhere(tx, job):
+        output.say(f"Job {job.id} is running on host {quoted(job.host)}. The end of its log is stored when it ends.")
+    elif not copier.copied and (job.state in WAITING_STATES or job.reason):
+        output.say(f"Job {job.id} has no output. It is {job.state}" + (f": {job.reason}" if job.reason else "."))
+
+
+@commands.add("wait", "rpatrig job wait $(rpatrig trigger start-now report)")
+def wait(ids: Ids, as_json: Json = False) -> None:
+    """Wait until these jobs have ended. Exits 1 unless all were successful."""
+    if any(document["state"] in WAITING_STATES for document in _documents(ids)):
+        invocation.explain_how_jobs_start()
+    waiting.until(invocation.engine(), lambda tx: all(jobs.get(tx.db, each).state in FINAL_STATES for each in ids))
+    ended = _documents(ids)
+    if as_json:
+        output.emit_array(ended)
+    if failed := [job for job in ended if job["state"] != "successful"]:
+        for job in failed:
+            output.say(f"Job {job['id']} is {job['state']}: {job['reason']}")
+        raise typer.Exit(1)
+
+
+def _end(ids: list[int], action: Callable[[Txn, int], Job], *, as_json: bool) -> None:
+    changed = invocation.write(lambda tx: [rendering.job(action(tx, job_id), tx.zone) for job_id in ids])
+    passes.settle_jobs(invocation.engine(), ProcessLauncher(invocation.engine()))  # This sends the signals.
+    if as_json:
+        output.emit_array(changed)
+    else:
+        output.say(" ".join(f"Job {job['id']} is {job['state']}." for job in changed))
+
+
+@commands.add("stop", "rpatrig job stop 12")
+def stop(ids: Ids, as_json: Json = False) -> None:
+    """Cancel pending jobs, and ask running ones to end: with SIGTERM or, under --each-item, after this item."""
+    _end(ids, job_control.stop, as_json=as_json)
+
+
+@commands.add("kill", "rpatrig job kill 12")
+def kill(
+    ids: Ids,
+    lost: Annotated[bool, typer.Option("--lost", help="Give up on jobs whose host has gone silent.")] = False,
+    as_json: Json = False,
+) -> None:
+    """End jobs at once, with everything that they started."""
+
+    def kill_one(tx: Txn, job_id: int) -> Job:
+        # A job on this computer can be found and killed, so there is no need to take it for lost.
+        if lost and _ran_elsewhere(tx, jobs.get(tx.db, job_id)):
+            return job_control.declare_lost(tx, job_id)
+        return job_control.stop(tx, job_id, kill=True)
+
+    _end(ids, kill_one, as_json=as_json)
+
+
+@commands.add("rerun", "rpatrig job rerun 12")
+def rerun(job_id: Id, as_json: Json = False) -> None:
+    """Create a job with the inputs and scheduled time of one that has ended, and print its id."""
+    new_id = invocation.write(lambda tx: job_control.rerun(tx, job_id))
+    output.emit(_documents([new_id])[0] if as_json else new_id)
+
+
+@commands.add("suspend", "rpatrig job suspend --until +1d && exit 0")
+def suspend(
+    until: Annotated[str | None, text_option("TIME", "Resume by itself at this time.")] = None,
+    as_json: Json = False,
+) -> None:
+    """From inside a job: when it exits 0, it is suspended and not finished, and gives up its runtime."""
+    if (job_id := session.enclosing_job(invocation.engine())) is None:
+        raise RpatrigError("only a running job can suspend itself.", "Call this from the job's own command.")
+
+    def mark(tx: Txn) -> None:
+        trigger = catalog.find(tx.db, Trigger, jobs.get(tx.db, job_id).trigger)
+        zone = times.zone((trigger or tx.settings).timezone)
+        job_control.suspend(tx, job_id, times.parse_time(until, zone, tx.now) if until else None)
+
+    invocation.write(mark)
+    if as_json:
+        output.emit(_documents([job_id])[0])
+
+
+@commands.add("resume", "rpatrig job resume 12")
+def resume(job_id: Id, as_json: Json = False) -> None:
+    """Run a suspended job's command again, as the same job, with its earlier output in RPATRIG_OUTPUT."""
+    invocation.write(lambda tx: job_control.resume(tx, jobs.get(tx.db, job_id), "an operator asked"))
+    output.done(_documents([job_id])[0], f"Job {job_id} is resumed.", as_json=as_json)
+    invocation.explain_how_jobs_start()

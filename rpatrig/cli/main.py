@@ -1,0 +1,54 @@
+"""The entry point: runs one command, and turns whatever stops it into a message and an exit status."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from rpatrig.cli import output
+from rpatrig.model.errors import RpatrigError, UsageError
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments == ["tick"]:
+        # Cron runs this every minute, and it has nothing to parse.
+        from rpatrig.cli.ticking import run_tick
+
+        run_tick()
+        return 0
+    from rpatrig.cli.app import run
+
+    return run(arguments)
+
+
+def _status(arguments: list[str]) -> int:
+    try:
+        status = _dispatch(arguments)
+        sys.stdout.flush()
+    except RpatrigError as error:
+        output.error(error)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        output.error(RpatrigError(f"{where}{(error.strerror or str(error)).lower()}."))
+        return 1
+    except UnicodeEncodeError as error:
+        output.error(RpatrigError(f"{error.object[:200]!a} is not valid UTF-8 text."))
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return status
+
+
+def main() -> NoReturn:
+    output.prepare_streams()
+    status = _status(sys.argv[1:])
+    try:
+        if invocation := sys.modules.get("rpatrig.cli.invocation"):
+            invocation.close()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(status)  # Tearing the interpreter down would add a tenth to the time of a short command.

@@ -1,0 +1,188 @@
+"""Calendars: their options, their days, and the triggers that depend on them."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date
+from typing import NamedTuple
+
+from rpatrig.engine import changes, queue_triggers, time_triggers
+from rpatrig.engine.session import Txn
+from rpatrig.model import limits, times
+from rpatrig.model.errors import RpatrigError, counted, listed, quoted
+from rpatrig.model.options import Given
+from rpatrig.model.records import Calendar, Trigger
+from rpatrig.store import calendars, catalog, triggers
+
+Days = Mapping[date, str]
+
+
+class DayChanges(NamedTuple):
+    added: int
+    removed: int
+
+
+def zone_of(tx: Txn, calendar: Calendar) -> str:
+    return calendar.timezone or tx.settings.timezone
+
+
+def _users(tx: Txn, name: str) -> list[Trigger]:
+    return catalog.having(tx.db, Trigger, calendar=name)
+
+
+def _counts_working_days(trigger: Trigger) -> bool:
+    return trigger.working_day is not None or trigger.on_holiday != "skip"
+
+
+def check_trigger(tx: Txn, trigger: Trigger) -> None:
+    option = "--on-holiday" if trigger.working_day is None else "--working-day"
+    if trigger.calendar is None:
+        if _counts_working_days(trigger):
+            raise RpatrigError(f"{option} needs a --calendar.")
+        return
+    calendar = catalog.get(tx.db, Calendar, trigger.calendar)
+    if trigger.timezone != (zone := zone_of(tx, calendar)):
+        raise RpatrigError(
+            f"{changes.label(trigger)} is in {trigger.timezone}, but {changes.label(calendar)} is in {zone}.",
+            f"Use --timezone {zone}, or a calendar added with --timezone {trigger.timezone}.",
+        )
+    if _counts_working_days(trigger) and calendar.weekend is None:
+        raise RpatrigError(
+            f"{option} needs to know the weekend, and {changes.label(calendar)} states none.",
+            "State it with `rpatrig calendar edit NAME --weekend sat,sun` (or --weekend none).",
+        )
+
+
+def check_zone(tx: Txn, calendar: Calendar) -> None:
+    zone = zone_of(tx, calendar)
+    if stranded := [user for user in _users(tx, calendar.name) if user.timezone != zone]:
+        raise RpatrigError(
+            f"{changes.label(calendar)} would be in {zone}, but its triggers are in {stranded[0].timezone}: "
+            f"{listed(quoted(user.name) for user in stranded)}.",
+            f"Keep the calendar in --timezone {stranded[0].timezone}, or take it off those triggers first.",
+        )
+
+
+def problem(tx: Txn, name: str) -> str | None:
+    """Why a calendar in use is probably not doing its job."""
+    calendar = tx.calendar(name)
+    if not calendar.days_off:
+        return None if calendar.weekend else f"calendar {quoted(name)} excludes no day"
+    last = max(calendar.days_off)
+    if last.year < times.local_date(tx.now, tx.zone).year:
+        return f"calendar {quoted(name)} lists no day after {last}"
+    return None
+
+
+def warn_if_useless(tx: Txn, name: str) -> None:
+    if found := problem(tx, name):
+        tx.record("warning", "calendar", f"The {found}. Import its holidays", repeats=True)
+        tx.warn(f"{found}. Add its holidays with `rpatrig calendar import`.")
+
+
+def _moved_and_waiting(tx: Txn, trigger: Trigger) -> set[float]:
+    """Past times that have not fired yet, because the calendar moved them to a day still to come."""
+    if trigger.on_holiday != "next" or trigger.next_at is None:
+        return set()
+    firing = next(time_triggers.coming(tx, trigger, min(trigger.next_at - 1, tx.now)), None)
+    return {at for at in firing.stands_for if at < min(firing.at, tx.now)} if firing else set()
+
+
+@contextmanager
+def _taking_effect(tx: Txn, name: str) -> Iterator[None]:
+    """Wraps a change to a calendar, so that it takes effect at once for the triggers that use it."""
+    users = [(user, _moved_and_waiting(tx, user)) for user in _users(tx, name)]
+    yield
+    tx.calendars.pop(name, None)
+    for user, waiting in users:
+        if user.queue is not None:
+            queue_triggers.evaluate(tx, user, "its calendar was edited")
+            continue
+        time_triggers.reschedule(tx, user)
+        for at in sorted(waiting - _moved_and_waiting(tx, user)):
+            if not triggers.firing(tx.db, user.name, at):
+                message = f"{time_triggers.shown(user, at)} will not fire: its day is now a working day"
+                tx.warn(f"{quoted(user.name)}: {message}.")
+                time_triggers.alert_missed(tx, user, message, at)
+    if users:
+        warn_if_useless(tx, name)
+        tx.db.announce()
+
+
+def add(tx: Txn, name: str, given: Given) -> Calendar:
+    calendar = changes.draft(tx, Calendar(name), given)
+    if existing := catalog.find(tx.db, Calendar, name):
+        return changes.same_as(tx, existing, calendar)
+    return changes.save(tx, None, calendar)
+
+
+def edit(tx: Txn, name: str, given: Given) -> Calendar:
+    old = catalog.get(tx.db, Calendar, name)
+    if (new := changes.draft(tx, old, given)) == old:
+        return old
+    check_zone(tx, new)
+    if new.weekend is None:
+        needing = filter(_counts_working_days, _users(tx, name))
+        changes.refuse_if_used(f"the weekend of {changes.label(old)} cannot be unset", needing)
+    with _taking_effect(tx, name):
+        return changes.save(tx, old, new)
+
+
+def delete(tx: Txn, name: str) -> None:
+    calendar = catalog.get(tx.db, Calendar, name)
+    changes.refuse_if_used(f"{changes.label(calendar)} cannot be deleted", _users(tx, name))
+    set_days(tx, name, {}, {})
+    changes.remove(tx, calendar)
+    tx.calendars.pop(name, None)
+
+
+def _audit_days(tx: Txn, name: str, days: Days, verb: str, *, working: bool) -> int:
+    if days:
+        what = "make-up working day" if working else "non-working day"
+        detail = "\n".join(f"{day} {days[day]}".rstrip() for day in sorted(days))
+        message = f"calendar {quoted(name)}: {counted(len(days), what)} ({listed(sorted(days), 5)}) {verb}"
+        changes.audit(tx, message, detail)
+    return len(days)
+
+
+def set_days(tx: Txn, name: str, days_off: Days, working_days: Days) -> DayChanges:
+    """Make these the calendar's only days."""
+    old = tx.calendar(name)
+    if len(days_off) + len(working_days) > limits.CALENDAR_DAYS:
+        raise RpatrigError(f"calendar {quoted(name)} would be over the limit of {limits.CALENDAR_DAYS:,} days.")
+    if (old.days_off, old.working_days) == (days_off, working_days):
+        return DayChanges(0, 0)
+    sides = [(False, old.days_off, days_off), (True, old.working_days, working_days)]
+    added = removed = 0
+    with _taking_effect(tx, name):
+        for working, before, after in sides:
+            gone = {day: text for day, text in before.items() if day not in after}
+            calendars.remove_days(tx.db, name, gone)
+            removed += _audit_days(tx, name, gone, "removed", working=working)
+        for working, before, after in sides:
+            differing = {day: text for day, text in after.items() if before.get(day) != text}
+            calendars.put_days(tx.db, name, differing, working=working)
+            new = {day: text for day, text in differing.items() if day not in before}
+            added += _audit_days(tx, name, new, "added", working=working)
+    return DayChanges(added, removed)
+
+
+def add_days(tx: Txn, name: str, days_off: Days, working_days: Days) -> DayChanges:
+    """Add days. One that is listed the other way changes sides, and one given no name keeps its own."""
+    old = tx.calendar(name)
+
+    def merged(kept: Days, added: Days, taken: Days) -> Days:
+        named = {day: text or kept.get(day, "") for day, text in added.items()}
+        return {day: text for day, text in kept.items() if day not in taken} | named
+
+    off, working = (
+        merged(old.days_off, days_off, working_days),
+        merged(old.working_days, working_days, days_off),
+    )
+    return set_days(tx, name, off, working)
+
+
+def remove_days(tx: Txn, name: str, days: Collection[date]) -> DayChanges:
+    old = tx.calendar(name)
+    sides = (old.days_off, old.working_days)
+    off, working = ({day: text for day, text in side.items() if day not in days} for side in sides)
+    return set_days(tx, name, off, working)

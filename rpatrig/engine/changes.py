@@ -1,0 +1,114 @@
+"""What adding, editing and deleting have in common, whatever the kind of thing: checks and the audit trail."""
+
+import json
+import os
+import pwd
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from rpatrig.engine.session import Txn
+from rpatrig.model import options, values
+from rpatrig.model.activity import Job
+from rpatrig.model.errors import RpatrigError, listed, quoted
+from rpatrig.model.options import Given
+from rpatrig.model.records import Named, Settings, Trigger, noun
+from rpatrig.store import catalog
+from rpatrig.store.catalog import R
+
+User = Named | Job
+
+# Audit entries are kept for ever and travel to log collectors, and these often hold a token.
+_NOT_AUDITED = ("env", "alert-command")
+
+
+def label(record: User) -> str:
+    if isinstance(record, Job):
+        return f"job {record.id}"
+    return f"{noun(type(record))} {quoted(record.name)}"
+
+
+def current_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise RpatrigError("the current directory no longer exists.", "Change to one that does.") from None
+
+
+def current_path() -> str:
+    return os.environ.get("PATH") or os.defpath
+
+
+def read(tx: Txn, kind: type, given: Given, directory: str = "", zone: ZoneInfo | None = None) -> dict[str, Any]:
+    return options.read(kind, given, values.Origin(zone or tx.zone, tx.now, directory or current_directory()))
+
+
+def draft(tx: Txn, base: R, given: Given, directory: str = "") -> R:
+    """`base` with these options laid over it."""
+    values.name(base.name)
+    return base._replace(**read(tx, type(base), given, directory))  # type: ignore[return-value]
+
+
+@cache
+def _operator() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid {os.getuid()}"
+
+
+def audit(tx: Txn, message: str, detail: str | None = None, trigger: str | None = None) -> None:
+    tx.record("info", "audit", f"{message} by {_operator()}", detail=detail or None, trigger=trigger)
+
+
+def _shown(name: str, value: object) -> str:
+    return "(set)" if name in _NOT_AUDITED and value else json.dumps(value, ensure_ascii=False)
+
+
+def described(tx: Txn, old: Named | Settings, new: Named | Settings) -> str:
+    """What changed, an option to a line."""
+    before, after = (options.written(record, tx.zone, defaults=True) for record in (old, new))
+    names = [option.name for option in options.differing(old, new)]
+    return "\n".join(f"{name}: {_shown(name, before[name])} -> {_shown(name, after[name])}" for name in names)
+
+
+def _trigger_name(record: Named) -> str | None:
+    return record.name if isinstance(record, Trigger) else None
+
+
+def save(tx: Txn, old: R | None, new: R) -> R:
+    """Store a new or edited record, and audit it if any option changed."""
+    if old is None:
+        catalog.insert(tx.db, new)
+        given = options.written(new, tx.zone).items()
+        detail = "\n".join(f"{name}: {_shown(name, value)}" for name, value in given if name != "path")
+        audit(tx, f"{label(new)} was added", detail, _trigger_name(new))
+    else:
+        catalog.update(tx.db, old, **new._asdict())
+        if options.differing(old, new):
+            audit(tx, f"{label(new)} was edited", described(tx, old, new), _trigger_name(new))
+    tx.db.announce()
+    return new
+
+
+def remove(tx: Txn, record: Named, users: Iterable[User] = ()) -> None:
+    refuse_if_used(f"{label(record)} cannot be deleted", users)
+    catalog.delete(tx.db, record)
+    audit(tx, f"{label(record)} was deleted", trigger=_trigger_name(record))
+
+
+def refuse_if_used(refusal: str, users: Iterable[User]) -> None:
+    if found := [label(user) for user in users]:
+        hint = "Edit or delete what uses it first; a job can be ended with `rpatrig job stop`."
+        raise RpatrigError(f"{refusal}: it is used by {listed(found)}.", hint)
+
+
+def same_as(tx: Txn, existing: R, wanted: R, edit_with: str = "") -> R:
+    """Let an `add` be repeated, so that a set-up script can run twice; refuse one that differs."""
+    if differing := options.differing(existing, wanted):
+        names = ", ".join(option.name for option in differing)
+        edit_with = edit_with or f"{noun(type(existing))} edit"
+        hint = f"Change it with `rpatrig {edit_with}`, or choose another name."
+        raise RpatrigError(f"{label(existing)} already exists, and differs in: {names}.", hint)
+    return existing

@@ -1,0 +1,147 @@
+"""The life of an item once it is in a queue: claimed, then finished, retried or abandoned."""
+
+import re
+
+from rpatrig.engine import queue_triggers
+from rpatrig.engine.session import Txn
+from rpatrig.model import times
+from rpatrig.model.activity import Attempt, Item, Job, Outcome
+from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.model.records import Host, Queue, Trigger
+from rpatrig.store import catalog, items, jobs, triggers
+
+_HEADWAY = ("none", "idle", "failed", "progress")
+
+
+def label(item: Item) -> str:
+    reference = f" ({item.reference})" if item.reference else ""
+    return f"Item {item.id}{reference} of queue {quoted(item.queue)}"
+
+
+def _may_claim(tx: Txn, job: Job) -> bool:
+    if job.state != "running" or job.suspending:
+        return False
+    if job.host and catalog.get(tx.db, Host, job.host).paused:
+        return False
+    if job.manual or job.queue is None:
+        return True
+    trigger = catalog.find(tx.db, Trigger, job.trigger)
+    return trigger is not None and (trigger.queue is None or queue_triggers.lets_jobs_claim(tx, trigger))
+
+
+def claim(tx: Txn, queue: str, job_id: int | None, count: int = 1) -> list[Item]:
+    """Take the next items, for a job or for a worker outside any."""
+    if not (conditions := items.claim_conditions(tx.db, queue, tx.now)):
+        catalog.get(tx.db, Queue, queue)
+        return []
+    timeout, paused, some_came_due = conditions
+    job = None if job_id is None else jobs.get(tx.db, job_id)
+    claimed = []
+    if not paused and (job is None or _may_claim(tx, job)):
+        if some_came_due:
+            items.release_postponed(tx.db, queue, tx.now)
+        claimed = items.claim(tx.db, queue, job_id, tx.now, tx.now + timeout, count)
+    if not claimed and job and job.queue == queue:
+        note_headway(tx, job.id, "idle")
+    return claimed
+
+
+def note_headway(tx: Txn, job_id: int | None, headway: str) -> None:
+    """Remember the best that a job has done, which decides whether its trigger backs off when it ends."""
+    if job_id is not None:
+        jobs.raise_headway(tx.db, job_id, headway, _HEADWAY[: _HEADWAY.index(headway)])
+        if headway == "progress":
+            triggers.end_backoff(tx.db, job_id)
+
+
+def resolve(tx: Txn, claim_or_id: str) -> Item:
+    """The item that a claim is on, provided that the claim still stands. An operator may give a bare id."""
+    if not (match := re.fullmatch(r"([0-9]{1,18})(?:\.([0-9]{1,18}))?", claim_or_id.strip())):
+        raise RpatrigError(f"{quoted(claim_or_id)} is not a claim.", 'Give the "claim" value, such as 17.1.')
+    item = items.get(tx.db, int(match[1]))
+    if match[2] and (int(match[2]) != item.attempts or item.state == "new"):
+        hint = f"The item was given up on and put back. See `rpatrig item show {item.id}`."
+        raise RpatrigError(f"the claim {claim_or_id} has been superseded.", hint)
+    if item.state not in ("in-progress", "abandoned"):
+        raise RpatrigError(f"item {item.id} is {item.state}, not in progress.", f"See `rpatrig item show {item.id}`.")
+    return item
+
+
+def latest_attempt(item: Item) -> Attempt:
+    return Attempt(item.attempts, item.job_id, item.claimed_at, item.ended_at, item.state, item.failure, item.reason)
+
+
+def _comes_back(tx: Txn, item: Item, at: float | None, cause: str, *, evaluate: bool = True) -> None:
+    if (trigger := triggers.of_queue(tx.db, item.queue)) and trigger.reassess:
+        if at is not None and at > tx.now:
+            queue_triggers.look_again_by(tx, trigger, at)
+        elif evaluate:
+            queue_triggers.evaluate(tx, trigger, cause)
+
+
+def _retry_or_end(tx: Txn, item: Item, state: str, outcome: Outcome, *, evaluate: bool = True) -> bool:
+    if not items.finish(tx.db, item, state, outcome, tx.now):
+        return False
+    note_headway(tx, item.job_id, "failed")
+    queue = catalog.get(tx.db, Queue, item.queue)
+    trigger = triggers.of_queue(tx.db, item.queue)
+    trigger_name = trigger.name if trigger else None
+    what = f"{label(item)} {'failed' if state == 'failed' else 'was abandoned'}: {outcome.reason}"
+    if item.retries_used >= queue.retries:
+        detail = None
+        if state == "abandoned":
+            detail = f"It may have been done. Check, then run `rpatrig item complete {item.id}` or `item retry`."
+        tx.record("error", f"item-{state}", what, detail=detail, trigger=trigger_name, job_id=item.job_id)
+        return True
+    attempt = latest_attempt(item._replace(state=state, ended_at=tx.now, **outcome._asdict()))
+    again_at = tx.now + queue.retry_delay if queue.retry_delay else None
+    items.requeue(tx.db, item, attempt, again_at, item.retries_used + 1)
+    message = f"{what}; retry {item.retries_used + 1} of {queue.retries} follows"
+    tx.record("warning", "item-retried", message, trigger=trigger_name, job_id=item.job_id)
+    _comes_back(tx, item, again_at, "an item is to be retried", evaluate=evaluate)
+    return True
+
+
+def finish(tx: Txn, item: Item, outcome: Outcome) -> bool:
+    """Record what became of a claimed item. False if its claim has been superseded."""
+    if outcome.failure == "interrupted":
+        # In a job, the job's end is what reassesses.
+        return _retry_or_end(tx, item, "abandoned", Outcome(reason=outcome.reason), evaluate=not item.job_id)
+    if outcome.failure == "application":
+        return _retry_or_end(tx, item, "failed", outcome._replace(reason=outcome.reason or "no reason given"))
+    if finished := items.finish(tx.db, item, "failed" if outcome.failure else "successful", outcome, tx.now):
+        note_headway(tx, item.job_id, "progress")
+    return finished
+
+
+def postpone(tx: Txn, item: Item, until: float) -> None:
+    """Put a claimed item back for later. That uses up no retry."""
+    attempt = latest_attempt(item._replace(state="postponed", ended_at=tx.now))
+    items.requeue(tx.db, item, attempt, until, item.retries_used)
+    _comes_back(tx, item, until, "an item was put back")
+
+
+def give_back(tx: Txn, item: Item) -> None:
+    """Undo a claim on an item that nothing has touched."""
+    current = items.get(tx.db, item.id)
+    if current.state == "in-progress" and current.claim == item.claim:
+        items.requeue(tx.db, item, None, item.postpone, item.retries_used)
+
+
+def release_from(tx: Txn, job: Job) -> None:
+    """Deal with the items that a job ended without finishing. Its own queue is reassessed by the caller."""
+    for item in items.held_by(tx.db, job.id):
+        outcome = Outcome(reason=f"job {job.id} ended without finishing it")
+        _retry_or_end(tx, item, "abandoned", outcome, evaluate=item.queue != job.queue)
+
+
+def settle_timeouts(tx: Txn) -> None:
+    for item in items.timed_out(tx.db, tx.now):
+        held = times.format_duration(int(tx.now - (item.claimed_at or tx.now)))
+        if item.job_id is None:
+            _retry_or_end(tx, item, "abandoned", Outcome(reason=f"its claim timed out after {held}"))
+        else:
+            # The job may still be at work on it, so it is never handed to another.
+            items.mark_overdue(tx.db, item)
+            message = f"{label(item)} is overdue: job {item.job_id} has held it for {held}"
+            tx.record("error", "item-overdue", message, job_id=item.job_id)

@@ -1,0 +1,153 @@
+"""Adding items to queues, one or millions at a time."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, NamedTuple
+
+from rpatrig.engine import queue_triggers
+from rpatrig.engine.session import Engine, Txn
+from rpatrig.model.errors import DuplicateError, RpatrigError, StorageError, counted, quoted
+from rpatrig.model.items import NewItem
+from rpatrig.model.records import Queue
+from rpatrig.store import catalog, items, triggers
+
+_CHUNK_ITEMS = 500
+_CHUNK_CHARACTERS = 1 << 19
+
+
+class Added(NamedTuple):
+    added: int
+    skipped: int
+    jobs: list[int]
+
+
+def announce_arrival(tx: Txn, queue: str, count: int, cause: str, *, postponed: bool) -> None:
+    """Evaluate the queue's trigger, in the transaction that brought the items."""
+    if count and (trigger := triggers.of_queue(tx.db, queue)):
+        trigger = queue_triggers.evaluate(tx, trigger, cause, count)
+        if postponed and trigger.reassess and (release := items.next_release(tx.db, queue, tx.now)):
+            queue_triggers.look_again_by(tx, trigger, release)
+
+
+def _needs_reference(queue: Queue, where: str, option: str) -> RpatrigError:
+    cause = f"queue {quoted(queue.name)} is unique, so each item needs a reference, and {where} has none."
+    return RpatrigError(cause, f"Give it with {option}.")
+
+
+def add(tx: Txn, queue_name: str, item: NewItem) -> int:
+    queue = catalog.get(tx.db, Queue, queue_name)
+    _, _, reference, _, _, postpone = item
+    if queue.unique and reference is None:
+        raise _needs_reference(queue, "this one", "--reference")
+    if (item_id := items.insert(tx.db, queue, item, tx.now)) is None:
+        first = items.holder_of(tx.db, queue.name, reference)
+        cause = f"queue {quoted(queue.name)} already has the reference {quoted(reference)}, on item {first}."
+        raise DuplicateError(cause, "Nothing was added. To run a failed item again, use `rpatrig item retry`.")
+    announce_arrival(tx, queue.name, 1, "an item was added", postponed=postpone is not None)
+    return item_id
+
+
+class _Spool:
+    """Items parked on disk, so that no lock is held while they are read, however slowly they come."""
+
+    def __init__(self, file: IO[bytes], source: Iterable[NewItem]) -> None:
+        import pickle
+
+        self._file, self._chunks = file, 0
+        self.total = 0
+        self.first_without_reference: int | None = None
+        for chunk in _chunked(source):
+            if self.first_without_reference is None:
+                self.first_without_reference = next((item[0] for item in chunk if item[2] is None), None)
+            pickle.dump(chunk, file)
+            self._chunks += 1
+            self.total += len(chunk)
+        file.flush()
+
+    def __iter__(self) -> Iterator[list[NewItem]]:
+        import pickle
+
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in range(self._chunks))
+
+
+def _chunked(source: Iterable[NewItem]) -> Iterator[list[NewItem]]:
+    chunk: list[NewItem] = []
+    size = 0
+    for item in source:
+        chunk.append(item)
+        size += len(item[1])
+        if len(chunk) == _CHUNK_ITEMS or size > _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+@contextmanager
+def _spooled(engine: Engine, source: Iterable[NewItem]) -> Iterator[_Spool]:
+    import errno
+    import tempfile
+
+    # Beside the database, because the usual temporary directory is often held in memory.
+    directory = engine.db.workdir if os.path.isdir(engine.db.workdir) else None
+    try:
+        with tempfile.SpooledTemporaryFile(1 << 22, dir=directory) as file:
+            yield _Spool(file, source)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise StorageError("the disk is full. Nothing was added.", "Free some space and try again.") from None
+
+
+def _duplicate(tx: Txn, queue: Queue, spool: _Spool, chunk: list[NewItem], before: int) -> DuplicateError:
+    """Name the first item of `chunk` that was refused. `before` is the highest id from before the bulk add."""
+    references = {item[2] for item in chunk}
+    first_lines: dict[str | None, int] = {}
+    for line, _, reference, *_ in (item for part in spool for item in part if item[2] in references):
+        holder = items.holder_of(tx.db, queue.name, reference) or 0
+        if holder <= before or reference in first_lines:
+            first = (
+                f"item {holder} of queue {quoted(queue.name)}" if holder <= before else f"line {first_lines[reference]}"
+            )
+            cause = f"line {line}: the reference {quoted(reference)} is already on {first}. Nothing was added."
+            return DuplicateError(cause, "Use --skip-duplicates to pass over such items.")
+        first_lines[reference] = line
+    raise AssertionError("an item was refused, but none is a duplicate")
+
+
+def _check_bulk(queue: Queue, *, skip_duplicates: bool) -> None:
+    if skip_duplicates and not queue.unique:
+        cause = f"--skip-duplicates needs a unique queue, and {quoted(queue.name)} is not one."
+        raise RpatrigError(cause, "Make it so with `rpatrig queue edit NAME --unique`.")
+
+
+def add_many(
+    engine: Engine,
+    queue_name: str,
+    source: Iterable[NewItem],
+    *,
+    skip_duplicates: bool = False,
+    rehearse: bool = False,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Added:
+    """Add all or nothing, in bounded memory, with one evaluation."""
+    _check_bulk(catalog.get(engine.db, Queue, queue_name), skip_duplicates=skip_duplicates)
+    with _spooled(engine, source) as spool, engine.transaction("write", rehearse=rehearse) as tx:
+        queue = catalog.get(tx.db, Queue, queue_name)
+        _check_bulk(queue, skip_duplicates=skip_duplicates)
+        if queue.unique and (line := spool.first_without_reference) is not None:
+            raise _needs_reference(queue, f"line {line}", "a Reference column or --reference-field")
+        before, added, seen = items.highest_id(tx.db), 0, 0
+        for chunk in spool:
+            added += items.insert_many(tx.db, queue, chunk, tx.now)
+            seen += len(chunk)
+            if added < seen and not skip_duplicates:
+                raise _duplicate(tx, queue, spool, chunk, before)
+            on_progress(seen, spool.total)
+        if seen > added:
+            message = f"Passed over {counted(seen - added, 'duplicate')} for queue {quoted(queue.name)}"
+            tx.record("info", "duplicates", message, repeats=True)
+        announce_arrival(tx, queue.name, added, f"{counted(added, 'item')} came in bulk", postponed=True)
+    return Added(added, seen - added, tx.jobs_created)

@@ -1,0 +1,61 @@
+"""What an operator does to items by hand: retry and delete."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from rpatrig.engine import changes, claims, intake
+from rpatrig.engine.session import Txn
+from rpatrig.model.activity import Attempt, Item
+from rpatrig.model.errors import RpatrigError, UnconfirmedError, counted, listed
+from rpatrig.model.records import Queue
+from rpatrig.store import catalog, items
+
+
+def history(tx: Txn, item: Item) -> list[Attempt]:
+    latest = [] if item.claimed_at is None else [claims.latest_attempt(item)]
+    return items.earlier_attempts(tx.db, item.id) + latest
+
+
+def by_ids(tx: Txn, ids: Iterable[int]) -> Iterable[Item]:
+    return (items.get(tx.db, item_id) for item_id in dict.fromkeys(ids))
+
+
+def in_state(tx: Txn, queue: str, state: str) -> Iterable[Item]:
+    """A queue's items in one state, a few at a time. The caller must move each out of that state."""
+    catalog.get(tx.db, Queue, queue)
+    while some := items.first_in_state(tx.db, queue, state, 50):
+        yield from some
+
+
+def retry(tx: Txn, chosen: Iterable[Item], *, confirmed: bool = False) -> list[int]:
+    """Put failed or abandoned items back, each with its queue's retries afresh."""
+    ids, by_queue = [], Counter[str]()
+    for item in chosen:
+        if item.state not in ("failed", "abandoned"):
+            raise RpatrigError(f"item {item.id} is {item.state}; only failed and abandoned items can be retried.")
+        if item.state == "abandoned" and not confirmed:
+            cause = f"item {item.id} was abandoned, so it may have been done, and a retry may do it twice."
+            raise UnconfirmedError(cause, "Check that it was not done, then use --yes.")
+        items.requeue(tx.db, item, claims.latest_attempt(item), None, 0)
+        ids.append(item.id)
+        by_queue[item.queue] += 1
+    if ids:
+        changes.audit(tx, f"{counted(len(ids), 'item')} ({listed(ids, 50)}) put back for a retry")
+    for queue, count in by_queue.items():
+        intake.announce_arrival(tx, queue, count, "items were put back by hand", postponed=False)
+    return ids
+
+
+def delete(tx: Txn, chosen: Iterable[Item]) -> list[int]:
+    ids = []
+    for item in chosen:
+        if item.state == "in-progress":
+            raise RpatrigError(f"item {item.id} is in progress.", "Wait for it, or end it with `rpatrig item fail`.")
+        # A wrong item can be deleted and added again. One that was or may have been done must not be.
+        keep = item.state in ("successful", "abandoned") and catalog.get(tx.db, Queue, item.queue).unique
+        items.remove(tx.db, [item.id], keep_references=keep)
+        if keep:
+            tx.notes.append(f"The reference of item {item.id} stays taken, since it was {item.state}.")
+        changes.audit(tx, f"{claims.label(item)}, {item.state}, was deleted")
+        ids.append(item.id)
+    return ids

@@ -1,0 +1,132 @@
+"""What an operator does to jobs: start, rerun, stop, kill, suspend and resume."""
+
+from typing import Any
+
+from rpatrig.engine import changes, claims, endings, job_creation, queue_triggers, targets, time_triggers
+from rpatrig.engine.session import Txn
+from rpatrig.model import values
+from rpatrig.model.activity import ACTIVE_STATES, FINAL_STATES, Ending, Job
+from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.model.records import Host, Process, Trigger
+from rpatrig.store import catalog, jobs, triggers
+from rpatrig.store.triggers import Firing
+
+
+def _has_capacity(tx: Txn, trigger: Trigger) -> bool:
+    load, limits = queue_triggers.measure(tx, trigger)
+    return load.pending + load.running * queue_triggers.running_covers(tx, trigger) < limits.max_jobs
+
+
+def start_now(
+    tx: Txn, name: str, inputs: dict[str, Any], scheduled_for: float | None = None, *, force: bool = False
+) -> list[int]:
+    """Create a trigger's jobs whatever its schedule says. Where none is created, a note says why."""
+    trigger = catalog.get(tx.db, Trigger, name)
+    values.inputs(inputs)
+    blueprints = [
+        job_creation.blueprint(tx, trigger, target, scheduled_for=scheduled_for, inputs=inputs, manual=True)
+        for target in trigger.targets
+    ]
+    if trigger.queue is not None:
+        if not force and not _has_capacity(tx, trigger):
+            tx.record("info", "at-capacity", queue_triggers.AT_CAPACITY, trigger=name, repeats=True)
+            tx.notes.append(f"{queue_triggers.AT_CAPACITY}. Use --force to create one anyway.")
+            return []
+        ids = job_creation.create(tx, blueprints[0], 1)
+        catalog.update(tx.db, trigger, arrivals=0)
+        tx.record("info", "fired", f"Started by hand: created {job_creation.named(ids)}", trigger=name)
+        return ids
+    occasion = "Started by hand"
+    if scheduled_for is not None:
+        when = time_triggers.shown(trigger, scheduled_for)
+        occasion += f" for {when}"
+        if scheduled_for > tx.now and not force:
+            raise RpatrigError(f"--for makes up for a missed time, and {when} is still to come.", "Use --force.")
+        if triggers.firing(tx.db, name, scheduled_for) and not force:
+            tx.notes.append(f"{when} has already fired. Use `rpatrig job rerun`, or --force, to run it again.")
+            return []
+    orders = [job_creation.order(tx, trigger, job, "no-limit" if force else None) for job in blueprints]
+    if not (ids := job_creation.fill(tx, trigger, orders, occasion)):
+        tx.notes.append(f"{job_creation.ALREADY_PENDING}. Use --force to create more.")
+    elif scheduled_for is not None:
+        triggers.record_firing(tx.db, name, Firing(scheduled_for, tx.now, occasion))
+    return ids
+
+
+def rerun(tx: Txn, job_id: int) -> int:
+    """A new job with this one's inputs, target and scheduled time."""
+    job = jobs.get(tx.db, job_id)
+    if job.state not in FINAL_STATES:
+        raise RpatrigError(f"job {job.id} is still {job.state}.", "Wait for it, or stop it first.")
+    process = catalog.get(tx.db, Process, job.process)
+    account, machine, host = (part or None for part in job.target)
+    targets.check(tx, Trigger("", queue=job.queue, account=account, machine=machine, host=host), process.folder)
+    again = job._replace(folder=process.folder, manual=True, created_at=tx.now, due_at=tx.now + job.alert_pending)
+    [new_id] = job_creation.create(tx, again, 1)
+    changes.audit(tx, f"job {new_id} was created as a rerun of job {job.id}", trigger=job.trigger)
+    return new_id
+
+
+def cancel(tx: Txn, job: Job, reason: str) -> Job:
+    """Stop a job that holds no runtime."""
+    job = jobs.update(tx.db, job, state="stopped", reason=reason, ended_at=tx.now, due_at=None, overdue=False)
+    message = f"Job {job.id} of {quoted(job.process)} is stopped: {reason}"
+    tx.record("info", "job-stopped", message, trigger=job.trigger, job_id=job.id)
+    claims.release_from(tx, job)
+    tx.db.announce()
+    return job
+
+
+def stop(tx: Txn, job_id: int, *, kill: bool = False) -> Job:
+    """Ask for a job's end. The signal itself is sent on the job's computer, by whoever sees this first."""
+    job = jobs.get(tx.db, job_id)
+    if job.state in FINAL_STATES:
+        tx.notes.append(f"Job {job.id} had already ended: it is {job.state}.")
+        return job
+    verb = "killed" if kill else "stopped"
+    changes.audit(tx, f"job {job.id} was {verb}", trigger=job.trigger)
+    if job.state not in ACTIVE_STATES:
+        return cancel(tx, job, f"{verb} by an operator while it was {job.state}")
+    tx.db.announce()
+    if job.state == "terminating" and not kill:
+        return job
+    state = "terminating" if kill else "stopping"
+    return jobs.update(tx.db, job, state=state, reason=f"{verb} by an operator", operator_stopped=True)
+
+
+def mark_stopping(tx: Txn, job_id: int, reason: str) -> None:
+    """A job's stop timer has run out, so its claims come back empty from now on."""
+    if (job := jobs.get(tx.db, job_id)).state == "running":
+        jobs.update(tx.db, job, state="stopping", reason=reason)
+
+
+def declare_lost(tx: Txn, job_id: int) -> Job:
+    """Give up on a job whose host has gone silent, which releases its items."""
+    job = jobs.get(tx.db, job_id)
+    if job.state not in ACTIVE_STATES or job.host is None:
+        return stop(tx, job_id, kill=True)
+    host = catalog.get(tx.db, Host, job.host)
+    if host.status(tx.now, tx.settings.host_timeout) == "connected":
+        cause = f"job {job.id} is not lost: its host {quoted(host.name)} is connected."
+        raise RpatrigError(cause, "Use `rpatrig job kill` without --lost, or wait until the host is unresponsive.")
+    changes.audit(tx, f"job {job.id} was declared lost", trigger=job.trigger)
+    endings.end(tx, job, Ending("lost", reason=f"lost: declared so while host {quoted(host.name)} was silent"))
+    return jobs.get(tx.db, job_id)
+
+
+def suspend(tx: Txn, job_id: int, until: float | None) -> Job:
+    """Mark a running job to be suspended, rather than finished, when it exits 0."""
+    job = jobs.get(tx.db, job_id)
+    if job.state != "running":
+        raise RpatrigError(f"job {job.id} is {job.state}, so it cannot suspend itself.")
+    return jobs.update(tx.db, job, suspending=True, resume_at=until)
+
+
+def resume(tx: Txn, job: Job, cause: str) -> Job:
+    if job.state == "running" and job.suspending:
+        return jobs.update(tx.db, job, resume_at=tx.now)  # The answer came before it had exited.
+    if job.state != "suspended":
+        raise RpatrigError(f"job {job.id} is {job.state}, not suspended.")
+    tx.record("info", "job-resumed", f"Job {job.id} is resumed: {cause}", trigger=job.trigger, job_id=job.id)
+    tx.db.announce()
+    return jobs.update(tx.db, job, state="resumed", resume_at=tx.now, due_at=tx.now + job.alert_pending)

@@ -1,0 +1,39 @@
+"""Creating, editing and deleting queues."""
+
+from rpatrig.engine import changes, fleet
+from rpatrig.engine.session import Txn
+from rpatrig.model.errors import RpatrigError, UnconfirmedError, counted, quoted
+from rpatrig.model.options import Given
+from rpatrig.model.records import Queue
+from rpatrig.store import catalog, items, jobs, triggers
+
+
+def create(tx: Txn, name: str, given: Given) -> Queue:
+    return fleet.add(tx, Queue, name, given)
+
+
+def edit(tx: Txn, name: str, given: Given) -> Queue:
+    old = catalog.get(tx.db, Queue, name)
+    new = fleet.edit(tx, Queue, name, given)
+    if new.unique != old.unique:
+        if new.unique and (reference := items.repeated_reference(tx.db, name)):
+            cause = f"{changes.label(old)} cannot be unique: several items have the reference {quoted(reference)}."
+            raise RpatrigError(cause, "See them with `rpatrig item list QUEUE --reference R`.")
+        items.set_unique(tx.db, name, unique=bool(new.unique))
+    return new
+
+
+def delete(tx: Txn, name: str, *, confirmed: bool = False) -> None:
+    queue = catalog.get(tx.db, Queue, name)
+    trigger = triggers.of_queue(tx.db, name)
+    changes.remove(tx, queue, [trigger] if trigger else jobs.unfinished(tx.db, queue=name))
+    counts = items.counts(tx.db, name)
+    if counts["in-progress"]:
+        cause = f"{changes.label(queue)} has {counted(counts['in-progress'], 'item')} in progress."
+        raise RpatrigError(cause, "Wait for them, or end them with `rpatrig item fail`.")
+    if items.has_any(tx.db, name):
+        held = counted(sum(counts.values()), "item") + " and the references that it has taken" * queue.unique
+        if not confirmed:
+            raise UnconfirmedError(f"deleting {changes.label(queue)} deletes its {held}.", "Use --yes to go on.")
+        items.remove_all(tx.db, name)
+        changes.audit(tx, f"{held} of {changes.label(queue)} were deleted")

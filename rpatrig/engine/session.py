@@ -1,0 +1,147 @@
+"""An open installation, and the transaction that every use case is handed."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from zoneinfo import ZoneInfo
+
+from rpatrig.model import times
+from rpatrig.model.calendars import WorkCalendar
+from rpatrig.model.errors import RpatrigError
+from rpatrig.model.records import (
+    DEFAULT,
+    LOCAL_HOST,
+    Account,
+    Calendar,
+    Folder,
+    Host,
+    Installation,
+    Machine,
+    Settings,
+)
+from rpatrig.store import calendars, catalog, events, opening
+from rpatrig.store.database import Database, Mode
+
+Clock = Callable[[], float]
+
+BUILT_IN = (Folder(DEFAULT), Account(DEFAULT), Machine(DEFAULT, 8), Host(LOCAL_HOST), Calendar("BankHoliday"))
+# Set for the alert command, so that alerts which it causes do not run it again.
+IN_ALERT_COMMAND = "RPATRIG_IN_ALERT_COMMAND"
+
+
+class Txn:
+    """One transaction, at one instant."""
+
+    def __init__(self, db: Database, now: float) -> None:
+        self.db = db
+        self.now = now
+        self.notes: list[str] = []  # for the person who asked, once it has committed
+        self.jobs_created: list[int] = []
+        self.calendars: dict[str, WorkCalendar] = {}
+        self._settings: Settings | None = None
+
+    @property
+    def settings(self) -> Settings:
+        if self._settings is None:
+            self._settings = catalog.settings(self.db)
+        return self._settings
+
+    def save_settings(self, settings: Settings) -> None:
+        catalog.save_settings(self.db, settings)
+        self._settings = settings
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return times.zone(self.settings.timezone)
+
+    def calendar(self, name: str) -> WorkCalendar:
+        if name not in self.calendars:
+            self.calendars[name] = calendars.load(self.db, catalog.get(self.db, Calendar, name))
+        return self.calendars[name]
+
+    def warn(self, text: str) -> None:
+        if (note := f"Warning: {text}") not in self.notes[-100:]:
+            self.notes.append(note)
+
+    def record(
+        self,
+        level: str,
+        kind: str,
+        message: str,
+        *,
+        detail: str | None = None,
+        trigger: str | None = None,
+        job_id: int | None = None,
+        repeats: bool = False,
+    ) -> None:
+        """Write an event. One that `repeats` is counted when it says the same as the one before."""
+        if repeats and events.count_again(self.db, self.now, kind, message, detail, trigger):
+            return
+        deliver = level == "error" and self.settings.alert_command and IN_ALERT_COMMAND not in os.environ
+        deliver_at = self.now if deliver else None
+        events.insert(self.db, self.now, level, kind, message, detail, trigger, job_id, deliver_at)
+        if level == "error":
+            self.db.announce()
+
+
+class Engine:
+    """A database and a clock. With no clock, time is the database's."""
+
+    def __init__(self, db: Database, clock: Clock | None = None) -> None:
+        self.db = db
+        self.clock = clock
+
+    @contextmanager
+    def transaction(self, mode: Mode, *, rehearse: bool = False) -> Iterator[Txn]:
+        with self.db.transaction(mode, rehearse=rehearse) as now:
+            yield Txn(self.db, self.clock() if self.clock else now)
+
+    def close(self) -> None:
+        self.db.close()
+
+
+def open_engine(location: str, clock: Clock | None = None, *, create: bool = False) -> Engine:
+    """Open the installation at a path or URL. One created with a clock is a rehearsal for good."""
+
+    def populate(db: Database) -> None:
+        installation = Installation(os.urandom(8).hex(), rehearsal=clock is not None)
+        catalog.found_installation(db, installation, Settings(times.local_zone_name()))
+        for record in BUILT_IN:
+            catalog.insert(db, record)
+
+    db = opening.open_database(location, populate if create else None)
+    if clock and not catalog.installation(db).rehearsal:
+        db.close()
+        raise RpatrigError(
+            f"RPATRIG_NOW pins the clock, but {db.label} was created under the real one.",
+            "Unset RPATRIG_NOW, or rehearse on a new file with --db.",
+        )
+    return Engine(db, clock)
+
+
+def pinned_time(zone_name: str | None = None) -> float | None:
+    """The time in RPATRIG_NOW. Without an offset it is read in this zone, or else the computer's."""
+    if not (text := os.environ.get("RPATRIG_NOW")):
+        return None
+    try:
+        return times.parse_time(text, times.zone(zone_name or times.local_zone_name()), time.time())
+    except RpatrigError as error:
+        raise RpatrigError(f"RPATRIG_NOW: {error.message}", error.hint) from None
+
+
+def connect(location: str | None = None, *, create: bool = False) -> Engine:
+    """Open the installation that the command line would, under RPATRIG_NOW if that is set."""
+    if pinned_time("UTC") is None:
+        return open_engine(opening.resolve(location), create=create)
+    engine = open_engine(opening.resolve(location), time.time, create=create)
+    pinned = pinned_time(catalog.settings(engine.db).timezone) or 0.0
+    engine.clock = lambda: pinned
+    return engine
+
+
+def enclosing_job(engine: Engine) -> int | None:
+    """The job that this program is running in, if it is one of this installation's."""
+    job_id = os.environ.get("RPATRIG_JOB_ID", "")
+    same = os.environ.get("RPATRIG_DB") == engine.db.location
+    return int(job_id) if same and job_id.isdecimal() else None

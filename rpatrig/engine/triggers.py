@@ -1,0 +1,244 @@
+"""Adding, editing, switching and deleting triggers. Every route to a trigger ends in `_save`."""
+
+import shlex
+
+from rpatrig.engine import calendars, changes, job_control, processes, queue_triggers, queues, targets
+from rpatrig.engine import time_triggers as timed
+from rpatrig.engine.session import Txn
+from rpatrig.model import limits, options, times, values
+from rpatrig.model.errors import RpatrigError, UsageError, counted, quoted
+from rpatrig.model.options import OWN_PROCESS, TRIGGER, Given
+from rpatrig.model.records import Calendar, Process, Queue, Trigger
+from rpatrig.store import catalog, jobs, triggers
+
+_SOURCES = ("cron", "every", "at", "queue")
+_SCHEDULE = (*_SOURCES, "timezone", "calendar", "start_at", "on_holiday", "working_day")
+_ANY_OPTION = TRIGGER | OWN_PROCESS
+
+
+def _split(given: Given) -> tuple[Given, Given]:
+    """The trigger's own options, and those of the process that it brings with it."""
+    for name in given:
+        options.lookup(_ANY_OPTION, name)
+    return (
+        {name: raw for name, raw in given.items() if name in TRIGGER},
+        {name: raw for name, raw in given.items() if name in OWN_PROCESS},
+    )
+
+
+def _draft(tx: Txn, base: Trigger, given: Given, directory: str, usual_zone: str = "") -> Trigger:
+    values.name(base.name)
+    if any(given.get(source) is not None for source in _SOURCES):
+        base = base._replace(cron=None, every=None, at=None, queue=None)
+    # The zone comes first, because the times among the other options are read in it.
+    place = {name: given[name] for name in ("timezone", "calendar") if name in given}
+    trigger = base._replace(**changes.read(tx, Trigger, place, directory))
+    if not trigger.timezone:
+        calendar = catalog.get(tx.db, Calendar, trigger.calendar) if trigger.calendar else Calendar("")
+        trigger = trigger._replace(timezone=usual_zone or calendars.zone_of(tx, calendar))
+    rest = {name: raw for name, raw in given.items() if name not in place}
+    trigger = trigger._replace(**changes.read(tx, Trigger, rest, directory, times.zone(trigger.timezone)))
+    if sum(getattr(trigger, source) is not None for source in _SOURCES) != 1:
+        raise UsageError("a trigger takes exactly one of --cron, --every, --at and --queue.")
+    for option in TRIGGER.values():
+        if option.only not in ("", trigger.kind):
+            if given.get(option.name) is not None:
+                raise UsageError(f"--{option.name} is for {option.only} triggers; this is a {trigger.kind} trigger.")
+            if getattr(trigger, option.column) != Trigger._field_defaults[option.column]:
+                cause = f"--{option.name} is set, but a {trigger.kind} trigger does not take it."
+                raise RpatrigError(cause, f"Add --unset {option.name}.")
+    return trigger
+
+
+def _check(tx: Txn, trigger: Trigger, process: Process) -> None:
+    if trigger.queue is None:
+        if process.each_item:
+            raise RpatrigError("--each-item takes its items from the trigger's queue, so it needs --queue.")
+        if trigger.jobs * len(trigger.targets) > limits.JOBS_PER_FIRING:
+            raise RpatrigError(f"a firing would be over the limit of {limits.JOBS_PER_FIRING:,} jobs.")
+        if trigger.working_day == 0:
+            raise RpatrigError("--working-day cannot be 0.", "Use 1 for the first, or -1 for the last.")
+    else:
+        if trigger.max_jobs > 1 and trigger.items_per_job is None:
+            hint = "Use --items-per-job 10, say, for another job for every 10 items."
+            raise RpatrigError("--max-jobs above 1 needs --items-per-job.", hint)
+        if (other := triggers.of_queue(tx.db, trigger.queue)) and other.name != trigger.name:
+            cause = f"queue {quoted(trigger.queue)} already has trigger {quoted(other.name)}, and takes only one."
+            raise RpatrigError(cause, "Edit or delete that trigger.")
+    calendars.check_trigger(tx, trigger)
+    targets.check(tx, trigger, process.folder)
+
+
+def _advise(tx: Txn, old: Trigger | None, new: Trigger) -> None:
+    if new.calendar and not (old and old.calendar == new.calendar):
+        calendars.warn_if_useless(tx, new.calendar)
+        if new.queue is not None and tx.calendar(new.calendar).weekend is None:
+            tx.warn(f"calendar {quoted(new.calendar)} has no weekend, so this trigger will run on weekends.")
+    if new.queue is not None and not queue_triggers.running_covers(tx, new):
+        tx.warn(queue_triggers.RUNNING_NOT_CAPPED)
+
+
+def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Trigger:
+    """Work out when it is next due. An edit that leaves the schedule alone leaves that alone too."""
+    rescheduled = old is None or any(getattr(old, name) != getattr(new, name) for name in _SCHEDULE)
+    if old and not rescheduled and old.disabled == new.disabled:
+        return new
+    if old is None or old.every != new.every:
+        new = new._replace(anchor=float(int(tx.now)))
+    next_at = None
+    if new.queue is None:
+        next_at = timed.first_due(tx, new)
+        if rescheduled or not new.disabled:
+            timed.check_can_fire(tx, new, strict=strict and rescheduled)
+    if old:
+        timed.account_for_dropped(tx, old, "disabled" if new.disabled else "edited")
+    catalog.see_clock(tx.db, tx.now)
+    return new._replace(next_at=None if new.disabled else next_at)
+
+
+def _switched(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
+    if new.disabled and not (old and old.disabled):
+        return new._replace(disabled_reason="disabled by an operator" if old else "added as disabled")
+    if old and old.disabled and not new.disabled:
+        new = new._replace(disabled_reason=None, auto_disabled=False, launch_failures=0, faults=0)
+        if new.expired(tx.now):
+            tx.notes.append(f"The --disable-at time of {quoted(new.name)} has passed, so it was cleared.")
+            return new._replace(disable_at=None)
+    return new
+
+
+def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict: bool) -> Trigger:
+    process = catalog.get(tx.db, Process, new.process)
+    if new.queue is not None and not catalog.find(tx.db, Queue, new.queue):
+        queues.create(tx, new.queue, {"folder": [process.folder]})
+        tx.notes.append(f"Created queue {quoted(new.queue)}.")
+    _check(tx, new, process)
+    if strict and new.expired(tx.now) and not (old and old.disable_at == new.disable_at):
+        raise RpatrigError("--disable-at is in the past.", "Give a later time, or use --disabled in its place.")
+    new = _schedule(tx, old, _switched(tx, old, new), strict=strict)
+    targets.caution(tx, old, new, process.folder, confirmed=confirmed)
+    _advise(tx, old, new)
+    new = changes.save(tx, old, new._replace(backoff=0.0, backoff_until=None, held=False))
+    if new.queue is None:
+        return new
+    return queue_triggers.evaluate(tx, new, "the trigger was " + ("edited" if old else "created"))
+
+
+def _owned_process(tx: Txn, trigger: Trigger) -> Process | None:
+    """The process that came with this trigger, as long as no other trigger uses it."""
+    process = catalog.find(tx.db, Process, trigger.name)
+    if process and process.implicit:
+        users = catalog.having(tx.db, Trigger, process=process.name)
+        if all(user.name == trigger.name for user in users):
+            return process
+    return None
+
+
+def _drop_owned_process(tx: Txn, trigger: Trigger) -> None:
+    if trigger.process == trigger.name and _owned_process(tx, trigger):
+        if jobs.unfinished(tx.db, process=trigger.name):
+            tx.notes.append(f"Kept process {quoted(trigger.name)}: an unfinished job still needs it.")
+        else:
+            processes.delete(tx, trigger.name)
+
+
+def add(
+    tx: Txn,
+    name: str,
+    given: Given,
+    directory: str = "",
+    *,
+    confirmed: bool = False,
+    strict: bool = True,
+    packaged: bool = False,
+) -> Trigger:
+    """Add a trigger. Without `strict`, one whose times have all passed is taken with a warning."""
+    own, of_process = _split(given)
+    existing = catalog.find(tx.db, Trigger, name)
+    blank = Trigger(name, packaged=packaged, created_at=tx.now)
+    trigger = _draft(tx, blank, own, directory, existing.timezone if existing else "")
+    if trigger.process and of_process:
+        cause = f"--process names a process that exists, so {next(iter(of_process))} cannot be given here."
+        raise UsageError(cause, "Change the process with `rpatrig process edit`.")
+    if not trigger.process:
+        if "command" not in of_process and "shell" not in of_process:
+            raise UsageError("the trigger has nothing to run.", "Give a command after `--`, --shell or --process.")
+        trigger = trigger._replace(process=name)
+        processes.add(tx, name, of_process, directory, implicit=True)
+        if not existing:
+            tx.notes.append(f"Created process {quoted(name)}.")
+    if existing:
+        # Switching it on or off since, or its reaching --disable-at, does not make a repeated add differ.
+        return changes.same_as(tx, existing, trigger._replace(disabled=existing.disabled))
+    return _save(tx, None, trigger, confirmed=confirmed, strict=strict)
+
+
+def edit(
+    tx: Txn,
+    name: str,
+    given: Given,
+    directory: str = "",
+    *,
+    confirmed: bool = False,
+    strict: bool = True,
+    packaged: bool = False,
+) -> Trigger:
+    """Change the options given. Only its package, saying so with `packaged`, may edit a package's trigger."""
+    old = catalog.get(tx.db, Trigger, name)
+    if old.packaged and not packaged:
+        command = shlex.join(["rpatrig", "process", "requirements", old.process, "--install"])
+        cause = f"trigger {quoted(name)} follows the package of process {quoted(old.process)}."
+        raise RpatrigError(cause, f"Edit the package's rpatrig.toml, and run: {command}")
+    own, of_process = _split(given)
+    new = _draft(tx, old, own, directory)
+    if not new.process:
+        raise UsageError("a trigger needs a process, so it cannot be unset.")
+    if of_process:
+        if new.process != name or not _owned_process(tx, old):
+            cause = f"process {quoted(new.process)} is not this trigger's alone, so it is not edited through it."
+            raise RpatrigError(cause, "Use `rpatrig process edit`.")
+        process_before = catalog.get(tx.db, Process, name)
+        if processes.edit(tx, name, of_process, directory, check_users=False) == process_before and new == old:
+            return old
+    elif new == old:
+        return old
+    new = _save(tx, old, new, confirmed=confirmed, strict=strict)
+    if new.process != old.process:
+        _drop_owned_process(tx, old)
+    return new
+
+
+def enable(tx: Txn, name: str) -> Trigger:
+    """Switch it on. For one that is on, this still ends a back-off."""
+    old = catalog.get(tx.db, Trigger, name)
+    if not old.disabled and old.backoff_until is None:
+        return catalog.update(tx.db, old, launch_failures=0, faults=0)
+    return _save(tx, old, old._replace(disabled=False), confirmed=True, strict=False)
+
+
+def disable(tx: Txn, name: str) -> Trigger:
+    """Switch it off. For one that was disabled automatically, this says that someone has seen it."""
+    old = catalog.get(tx.db, Trigger, name)
+    if old.disabled:
+        return catalog.update(tx.db, old, auto_disabled=False)
+    return _save(tx, old, old._replace(disabled=True), confirmed=True, strict=False)
+
+
+def delete(tx: Txn, name: str) -> None:
+    trigger = catalog.get(tx.db, Trigger, name)
+    timed.account_for_dropped(tx, trigger, "deleted")
+    changes.remove(tx, trigger)
+    if pending := [job for job in jobs.unfinished_of(tx.db, name) if job.state == "pending"]:
+        for job in pending:
+            job_control.cancel(tx, job, "its trigger was deleted")
+        tx.notes.append(f"Stopped {counted(len(pending), 'pending job')}.")
+    _drop_owned_process(tx, trigger)
+
+
+def in_words(tx: Txn, trigger: Trigger) -> str:
+    if trigger.queue is None:
+        return timed.schedule(tx, trigger).describe()
+    words = f"from {counted(trigger.min_items, 'item')} in queue {trigger.queue}"
+    if trigger.max_jobs > 1:
+        words += f", up to {trigger.max_jobs} jobs, one more per {counted(trigger.items_per_job or 1, 'item')}"
+    return words + f", {trigger.window}" * bool(trigger.window) + ", on working days" * bool(trigger.calendar)

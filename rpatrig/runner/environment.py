@@ -1,0 +1,110 @@
+"""What a job sees. It is built from the records alone, so it is the same whatever started the pass."""
+
+import json
+import os
+import pwd
+import re
+import sys
+from collections import Counter
+from functools import cache
+from typing import Any
+
+from rpatrig.engine.session import Engine
+from rpatrig.model import documents, times
+from rpatrig.model.activity import Item, Launch
+from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.runner import env_files
+
+_LANG = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+# An environment is limited as a whole, so a wide or wordy item passes the rest on standard input only.
+_SHORT_FIELD = 4096
+_ALL_FIELDS = 64 * 1024
+
+
+@cache
+def scripts_directory() -> str:
+    """Where the `rpatrig` command is."""
+    if os.path.basename(sys.argv[0]) == "rpatrig":
+        return os.path.dirname(os.path.realpath(sys.argv[0]))
+    import sysconfig
+
+    return sysconfig.get_path("scripts")
+
+
+@cache
+def own_user() -> pwd.struct_passwd:
+    try:
+        return pwd.getpwuid(os.geteuid())
+    except KeyError:  # Containers often run under an id that has no entry.
+        uid = os.geteuid()
+        return pwd.struct_passwd((str(uid), "", uid, os.getegid(), "", os.path.expanduser("~"), "/bin/sh"))
+
+
+def user_of(name: str | None) -> pwd.struct_passwd:
+    """The user that a job runs as, provided that this process can become it."""
+    if name is None:
+        return own_user()
+    try:
+        user = pwd.getpwnam(name)
+    except KeyError:
+        raise RpatrigError(f"this computer has no user {quoted(name)}") from None
+    if os.geteuid() not in (0, user.pw_uid):
+        raise RpatrigError(f"only root can switch to user {quoted(name)}, and the pass ran as {own_user().pw_name}")
+    return user
+
+
+def basic(user: pwd.struct_passwd) -> dict[str, str]:
+    return {"HOME": user.pw_dir, "USER": user.pw_name, "LOGNAME": user.pw_name, "LANG": _LANG}
+
+
+def with_rpatrig(path: str) -> str:
+    return path if scripts_directory() in path.split(os.pathsep) else f"{path}{os.pathsep}{scripts_directory()}"
+
+
+def database(engine: Engine) -> dict[str, str]:
+    """What lets a command's own `rpatrig` calls reach this installation, under the same clock."""
+    pinned = {"RPATRIG_NOW": times.iso(engine.clock(), times.zone("UTC"))} if engine.clock else {}
+    return {"RPATRIG_DB": engine.db.location, **pinned}
+
+
+def _fields(prefix: str, values: dict[str, Any], longest: int) -> dict[str, str]:
+    """A variable for each scalar. Keys that would share a name get none, rather than each other's value."""
+    names = {key: prefix + re.sub(r"\W", "_", key.upper()) for key in values}
+    uses = Counter(names.values())
+    variables, room = {}, _ALL_FIELDS + longest
+    for key, value in values.items():
+        if uses[names[key]] == 1 and not isinstance(value, dict | list):
+            text = value if isinstance(value, str) else "" if value is None else json.dumps(value)
+            size = len(names[key]) + len(text.encode(errors="replace"))
+            if size <= min(longest, room) and not re.search("[\0\ud800-\udfff]", text):
+                variables[names[key]] = str(text)
+                room -= size + 16
+    return variables
+
+
+def for_job(engine: Engine, launch: Launch, user: pwd.struct_passwd, output: str) -> dict[str, str]:
+    job, process, account = launch.job, launch.process, launch.account
+    variables = basic(user) | {"PATH": process.path}
+    variables |= env_files.read(process.env_file) | json.loads(process.env) | env_files.read(account.env_file)
+    variables["PATH"] = with_rpatrig(variables["PATH"])
+    if account.os_user is None:
+        variables |= database(engine)
+    scheduled_for = "" if job.scheduled_for is None else times.iso(job.scheduled_for, times.zone(launch.timezone))
+    variables |= {
+        "RPATRIG_JOB_ID": str(job.id),
+        "RPATRIG_TRIGGER": job.trigger,
+        "RPATRIG_SCHEDULED_FOR": scheduled_for,
+        "RPATRIG_QUEUE": job.queue or "",
+        "RPATRIG_ACCOUNT": account.name,
+        "RPATRIG_HOST": job.host or "",
+        "RPATRIG_INPUT": job.inputs,
+        "RPATRIG_OUTPUT": output,
+    }
+    if job.resume_at is not None:
+        variables["RPATRIG_RESUMED"] = "1"
+    return variables | _fields("RPATRIG_INPUT_", json.loads(job.inputs), _ALL_FIELDS)
+
+
+def for_item(item: Item) -> dict[str, str]:
+    variables = {"RPATRIG_ITEM_ID": str(item.id), "RPATRIG_ITEM_REFERENCE": item.reference or ""}
+    return variables | _fields("RPATRIG_DATA_", documents.DECODER.decode(item.data), _SHORT_FIELD)

@@ -1,0 +1,60 @@
+"""Waiting for the installation to change: for `tick --wait`, `job wait` and whatever follows it live."""
+
+import select
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+from rpatrig.engine import dispatch, passes
+from rpatrig.engine.session import Engine, Txn
+from rpatrig.model.records import Host
+from rpatrig.runner import courier, detach
+from rpatrig.runner.launcher import ProcessLauncher
+from rpatrig.store import catalog, jobs
+
+_LONGEST_HEARTBEAT = 30.0
+
+
+def changes(engine: Engine, interval: float = 0.25) -> Iterator[None]:
+    """Yields at once, then whenever something may have changed."""
+    with closing(engine.db.listen()) as listener:
+        while True:
+            yield
+            select.select([listener], [], [], interval)
+            listener.drain()
+
+
+def until(engine: Engine, done: Callable[[Txn], bool], each_time: Callable[[], None] = lambda: None) -> None:
+    """Wait, keeping this computer's jobs up to date: one whose supervisor has died would never end otherwise."""
+    launcher = ProcessLauncher(engine)
+    for _ in changes(engine):
+        passes.settle_jobs(engine, launcher)
+        with engine.transaction("read") as tx:
+            finished = done(tx)
+        each_time()
+        if finished:
+            return
+
+
+def running_on(tx: Txn, host: str | None) -> int:
+    return sum(count for name, _, count in jobs.count_active(tx.db) if host in (None, name))
+
+
+def heartbeat_due(tx: Txn, host: Host) -> bool:
+    interval = min(_LONGEST_HEARTBEAT, tx.settings.host_timeout / 3)
+    return host.seen_at is None or abs(tx.now - host.seen_at) >= interval
+
+
+def work_off(engine: Engine, host_name: str, *, start: bool) -> None:
+    """Stay until this host has no job running and none that it can start. No schedule fires meanwhile."""
+    launcher = ProcessLauncher(engine)
+    for _ in changes(engine):
+        detach.reap()
+        with engine.transaction("read") as tx:
+            host = catalog.get(tx.db, Host, host_name)
+            startable = start and dispatch.has_work(tx, host)
+            if not startable and not running_on(tx, host_name):
+                return
+            needs_pass = startable or heartbeat_due(tx, host) or passes.has_unsettled_jobs(tx, launcher)
+        if needs_pass:
+            passes.make_pass(engine, host_name, launcher, fire=False, start=start)
+            courier.send_due(engine)

@@ -1,0 +1,65 @@
+"""`world` and `shared_cli` run each test on SQLite and on PostgreSQL; `cli` runs it on SQLite."""
+
+import importlib.util
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import postgres
+from tests.support.shell import Shell
+from tests.support.world import World
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_files(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in [name for name in os.environ if name.startswith("RPATRIG_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def needs_postgres():
+    if not postgres.programs() or not importlib.util.find_spec("psycopg"):
+        reason = "PostgreSQL's server programs or psycopg are not installed"
+        pytest.fail(reason) if os.environ.get("REQUIRE_POSTGRES") else pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def server(needs_postgres):
+    running = postgres.Server()
+    yield running
+    running.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, tmp_path):
+    if request.param == "sqlite":
+        return str(tmp_path / "state.db")
+    return request.getfixturevalue("server").new_database()
+
+
+@pytest.fixture
+def world(location):
+    made = World(location)
+    yield made
+    made.engine.close()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    shell = Shell(tmp_path, tmp_path / "state.db")
+    yield shell
+    shell.close()
+
+
+@pytest.fixture
+def shared_cli(tmp_path, location):
+    shell = Shell(tmp_path, location)
+    yield shell
+    shell.close()

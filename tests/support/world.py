@@ -1,0 +1,104 @@
+"""The real engine on a real database, with a clock that the test moves and jobs that the test ends."""
+
+import json
+from datetime import datetime
+
+from rpatrig.engine import claims, intake, passes, settings, triggers
+from rpatrig.engine.dispatch import NoLauncher
+from rpatrig.engine.session import open_engine
+from rpatrig.model import times
+from rpatrig.model.activity import Ending, Outcome
+from rpatrig.model.items import NORMAL
+from rpatrig.model.records import Trigger
+from rpatrig.store import catalog, events, items, jobs
+
+MONDAY = "2027-03-01T08:00Z"
+
+
+def at(text):
+    return datetime.fromisoformat(text).timestamp()
+
+
+def given(**options):
+    return {name.replace("_", "-"): value for name, value in options.items()}
+
+
+class World:
+    def __init__(self, location, start=MONDAY):
+        self.location, self.now = location, at(start)
+        self.engine = open_engine(location, lambda: self.now, create=True)
+        self.set(timezone="UTC")
+
+    @property
+    def db(self):
+        return self.engine.db
+
+    def restart(self):
+        self.engine.close()
+        self.engine = open_engine(self.location, lambda: self.now)
+
+    def do(self, use_case, *arguments, **options):
+        """Call a use case in a transaction of its own. Its notes are left in `self.notes`."""
+        with self.engine.transaction("write") as tx:
+            result = use_case(tx, *arguments, **options)
+        self.notes = tx.notes
+        return result
+
+    def move(self, when):
+        """To a time, or on by a duration such as "15m"."""
+        self.now = at(when) if "T" in when else self.now + times.parse_duration(when)
+
+    def set(self, **options):
+        self.do(settings.change, given(**options))
+
+    def add_trigger(self, name, **options):
+        if not {"process", "command", "shell"} & options.keys():
+            options["command"] = ["true"]
+        return self.do(triggers.add, name, given(**options), confirmed=True)
+
+    def edit_trigger(self, name, **options):
+        return self.do(triggers.edit, name, given(**options), confirmed=True)
+
+    def trigger(self, name):
+        return catalog.get(self.db, Trigger, name)
+
+    def tick(self, when=None, host="local", start=True):
+        if when:
+            self.move(when)
+        passes.make_pass(self.engine, host, NoLauncher(), start=start)
+
+    def end(self, job_id, exit_code=0, **ending):
+        passes.hand_over(self.engine, self.job(job_id), Ending(exit_code=exit_code, **ending), NoLauncher())
+
+    def add_item(self, queue, data=None, reference=None, priority=NORMAL, deadline=None, postpone=None):
+        return self.do(intake.add, queue, (1, json.dumps(data or {}), reference, priority, deadline, postpone))
+
+    def add_items(self, queue, count):
+        return intake.add_many(self.engine, queue, ((n, "{}", None, NORMAL, None, None) for n in range(count)))
+
+    def claim(self, queue, job_id=None):
+        return next(iter(self.do(claims.claim, queue, job_id)), None)
+
+    def finish(self, item, failure=None):
+        return self.do(claims.finish, item, Outcome(failure, failure and "it went wrong"))
+
+    def item(self, item_id):
+        return items.get(self.db, item_id)
+
+    def counts(self, queue):
+        return {state: count for state, count in items.counts(self.db, queue).items() if count}
+
+    def job(self, job_id):
+        return jobs.get(self.db, job_id)
+
+    def jobs(self, **wanted):
+        return list(jobs.search(self.db, **wanted))
+
+    def states(self):
+        return [job.state for job in self.jobs()]
+
+    def events(self, **wanted):
+        return list(events.search(self.db, events.Filter(**wanted)))
+
+    def alerts(self):
+        return self.events(level="error")
