@@ -22,13 +22,26 @@ MODULES = {
     "daemon": "running",
     "pause": "running",
     "unpause": "running",
+    "status": "status",
+    "agenda": "agenda",
     "events": "events",
+    "demo": "demo",
+    "simulate": "simulate",
+    "apply": "setup_files",
+    "export": "setup_files",
+    "service": "service",
+    "doctor": "doctor",
+    "backup": "backup",
+    "copy-to": "copying",
+    "completion": "completion",
     "settings": "settings",
     "account": "fleet",
     "machine": "fleet",
     "host": "fleet",
     "folder": "fleet",
 }
+# Modules that add verbs to a noun. They are loaded only when its own module lacks the verb.
+_MORE_VERBS = {"trigger": ("why", "trigger_import")}
 _HELP = """Time and queue triggers that run real commands, on one SQLite file and with no server.
 
 \b
@@ -71,17 +84,20 @@ def _group(callback: Callable[..., None], help_text: str) -> typer.Typer:
     )
 
 
-def declared(word: str) -> Commands:
+def declared(word: str, verb: str = "") -> Commands:
     """The commands under a noun, or those among which a command without a verb is."""
     module = import_module(f"rpatrig.cli.{MODULES[word]}")
     commands: Commands = getattr(module, f"{word}_commands", None) or module.commands
+    if verb not in commands.by_name:
+        for name in _MORE_VERBS.get(word, ()):
+            import_module(f"rpatrig.cli.{name}")
     return commands
 
 
 def build(noun: str = "", verb: str = "") -> typer.Typer:
     app = _group(_root, _HELP)
     for word in [noun] if noun in MODULES else MODULES:
-        commands = declared(word)
+        commands = declared(word, verb)
         if word in commands.by_name and not commands.help:
             commands.register(app, word)
             continue
