@@ -1,0 +1,174 @@
+"""Simulated runs on a screen: timelines side by side, decisions with their arithmetic, and the replay."""
+
+import re
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from math import inf
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from rpatrig.cli.output import safe
+from rpatrig.cli.timeline import Timeline, mark_of
+from rpatrig.model.options import Given
+from rpatrig.simulation.narration import when
+from rpatrig.simulation.run import Decision, Run
+
+_GAP = 3
+_NARROWEST_TIMELINE = 36
+_NARROWEST_DECISIONS = 58
+_WIDEST_PROSE = 100
+_REPLAY_SECONDS = 10
+_FRAMES_A_SECOND = 15
+_JOB_IDS = re.compile(r"(?<=jobs) \([^)]*\)$")  # the lanes show them
+RESULT = re.compile(r"(?<== )-?\d+\+?(?=$|,| ·)")
+_FIGURE = re.compile(r"(?<![\w-])\d+(?:[,.:]\d+)*(?:[dhms]\d*)*")
+
+
+def show(console: Console, *parts: RenderableType) -> None:
+    """Print these with a blank line between them, and no spaces at the ends of lines."""
+    for position, part in enumerate(parts):
+        console.line(min(position, 1))
+        for segments in console.render_lines(part, pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            console.print(line, soft_wrap=True)
+
+
+def prose(text: str) -> RenderableType:
+    """A paragraph of readable width, whose figures stand out."""
+    paragraph = Text(safe(text))
+    paragraph.highlight_regex(_FIGURE, "bold")
+    narrow = Table.grid()
+    narrow.add_column(max_width=_WIDEST_PROSE)
+    narrow.add_row(paragraph)
+    return narrow
+
+
+def as_typed(options: Given) -> str:
+    words = []
+    for name, value in options.items():
+        switch = f"--{name}" if value else f"--no-{name}"
+        words += [switch] if isinstance(value, bool) else [f"--{name}", str(value)]
+    return safe(shlex.join(words))
+
+
+def _column_width(width: int, count: int, narrowest: int) -> tuple[int, int]:
+    """How many of `count` columns go in a row, and how wide each is. Rows are filled evenly."""
+    fit = max(1, (width + _GAP) // (narrowest + _GAP))
+    across = -(-count // -(-count // fit))
+    return across, (width - _GAP * (across - 1)) // across
+
+
+def _side_by_side(parts: Sequence[RenderableType], across: int, width: int) -> RenderableType:
+    grid = Table.grid()
+    for position in range(2 * across - 1):
+        grid.add_column(width=_GAP if position % 2 else width)
+    for first in range(0, len(parts), across):
+        if first:
+            grid.add_row("")
+        grid.add_row(*[cell for part in parts[first : first + across] for cell in (part, "")][:-1])
+    return grid
+
+
+def _labelled(run: Run, part: RenderableType) -> RenderableType:
+    return Group(Text(safe(run.scenario.label), "bold"), part) if run.scenario.label else part
+
+
+def _wrapped(steps: Sequence[str], width: int) -> Iterator[str]:
+    """Several steps to a line, breaking only between them."""
+    line = ""
+    for step in steps:
+        if line and len(line) + len(step) + 3 > width:
+            yield line
+            line = ""
+        line += f" · {step}" if line else step
+    if line:
+        yield line
+
+
+def _explained(run: Run, decision: Decision, width: int) -> Text:
+    """The engine's own words, over its arithmetic. Of repeated decisions, that is the last one's."""
+    mark = mark_of(decision)
+    named = f"{decision.trigger}: " if len(run.triggers) > 1 else ""
+    message = safe(named + _JOB_IDS.sub("", decision.message))
+    repeated = f" ({decision.times:,} times)" if decision.times > 1 else ""
+    lines = [Text.assemble((message, "" if mark.style == "dim" else f"bold {mark.style}"), (repeated, "dim"))]
+    if decision.kind != "empty":
+        for line in _wrapped([safe(step) for step in decision.working], width):
+            lines.append(Text(line, "dim"))
+            lines[-1].highlight_regex(RESULT, "not dim")
+    return Text("\n").join(lines)
+
+
+def _decision_table(run: Run, decisions: Sequence[Decision], width: int, most: int) -> Table:
+    """The decisions in order. Of more than `most`, the middle is left out."""
+    left_out = len(decisions) - most
+    head = most - most // 3
+    shown: list[Decision | None] = list(decisions)
+    if left_out > 1:
+        shown[head : head + left_out] = [None]
+    moments = [_moments(run, each) if each else "" for each in shown]
+    margin = max(map(len, moments), default=0)
+    table = Table.grid()
+    table.add_column(justify="right", width=margin)
+    table.add_column(justify="center", width=3)
+    table.add_column(width=max(10, width - margin - 3), overflow="fold")
+    for moment, decision in zip(moments, shown, strict=True):
+        if decision is None:
+            table.add_row("", Text("⋮", "dim"), Text(f"{left_out:,} more decisions", "dim"))
+            continue
+        mark = mark_of(decision)
+        table.add_row(moment, Text(mark.glyph, mark.style), _explained(run, decision, width - margin - 3))
+    return table
+
+
+def _moments(run: Run, decision: Decision) -> str:
+    first, last = when(run, decision.first), when(run, decision.last)
+    return first if first == last else f"{first}–{last}"
+
+
+class Screen:
+    """Runs that are shown together."""
+
+    def __init__(self, console: Console, runs: Sequence[Run]) -> None:
+        self._console, self._runs = console, runs
+        self._across, self._width = _column_width(console.width, len(runs), _NARROWEST_TIMELINE)
+        self._timeline = Timeline(runs, self._width)
+
+    def timelines(self, now: float = inf) -> RenderableType:
+        drawn = [_labelled(run, self._timeline.draw(index, now)) for index, run in enumerate(self._runs)]
+        return Group(_side_by_side(drawn, self._across, self._width), "", self._timeline.legend())
+
+    def decisions(self, most: int = 12) -> RenderableType:
+        across, width = _column_width(self._console.width, len(self._runs), _NARROWEST_DECISIONS)
+        tables = [
+            _labelled(run, _decision_table(run, decisions, width, most))
+            for run, decisions in zip(self._runs, self._timeline.decisions, strict=True)
+        ]
+        return _side_by_side(tables, across, width)
+
+    def frame(self, now: float) -> RenderableType:
+        """The timelines as far as `now`, over the latest decision of each run."""
+        latest = []
+        for run, decisions in zip(self._runs, self._timeline.decisions, strict=True):
+            # Repeats are left out until the last of them, whose arithmetic is the only one kept.
+            last = next((each for each in reversed(decisions) if each.first <= now), None)
+            if last and last.last > now:
+                last = last._replace(last=last.first, times=1, working=[])
+            latest.append(_decision_table(run, [last] if last else [], self._width, 1))
+        clock = Text(f"▶ {when(self._runs[0], now)}", "bold")
+        return Group(clock, self.timelines(now), "", _side_by_side(latest, self._across, self._width))
+
+    def replay(self) -> None:
+        """Animate the runs, and leave nothing behind. Where that cannot be seen, do nothing."""
+        if not self._console.is_interactive:
+            return
+        began = time.monotonic()
+        with Live(console=self._console, auto_refresh=False, transient=True, vertical_overflow="crop") as live:
+            while (share := (time.monotonic() - began) / _REPLAY_SECONDS) < 1:
+                live.update(self.frame(share * self._timeline.length), refresh=True)
+                time.sleep(1 / _FRAMES_A_SECOND)
