@@ -1,0 +1,85 @@
+"""Counts and short lists that sum up an installation."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rpatrig.model.activity import ACTIVE_STATES, ITEM_STATES, JOB_STATES, WAITING_STATES
+from rpatrig.model.records import Trigger
+from rpatrig.store import catalog
+from rpatrig.store.database import Database, literals
+
+
+class TriggerCounts(NamedTuple):
+    enabled: int
+    disabled: int  # by an operator
+    auto_disabled: int
+
+
+def trigger_counts(db: Database) -> TriggerCounts:
+    sql = "SELECT count(*), count(*) FILTER (WHERE disabled), count(*) FILTER (WHERE auto_disabled) FROM triggers"
+    total, off, automatically = db.rows(sql)[0]
+    return TriggerCounts(total - off, off - automatically, automatically)
+
+
+def auto_disabled(db: Database, limit: int) -> list[Trigger]:
+    return catalog.where(db, Trigger, "auto_disabled ORDER BY id LIMIT ?", (limit,))
+
+
+def soonest_triggers(db: Database, limit: int) -> list[Trigger]:
+    """Those that a pass looks at next, and then those with nothing to come."""
+    found = catalog.where(db, Trigger, "next_at IS NOT NULL ORDER BY next_at LIMIT ?", (limit,))
+    rest = "next_at IS NULL AND NOT auto_disabled ORDER BY id LIMIT ?"
+    return found + catalog.where(db, Trigger, rest, (limit - len(found),))
+
+
+def last_successes(db: Database) -> Iterator[tuple[str, bool, float | None]]:
+    """Each trigger's name, whether it is disabled, and when its latest successful job ended."""
+    # The state is joined to nothing so that no planner walks every successful job for each trigger.
+    sql = """
+        SELECT name, disabled, (
+            SELECT ended_at FROM jobs WHERE trigger = triggers.name AND state || '' = 'successful'
+            ORDER BY id DESC LIMIT 1)
+        FROM triggers ORDER BY name"""
+    return db.stream(sql)
+
+
+def job_counts(db: Database) -> dict[str, int]:
+    return {state: db.value("SELECT count(*) FROM jobs WHERE state = ?", (state,)) for state in JOB_STATES}
+
+
+def overdue_jobs(db: Database, now: float) -> tuple[int, int | None]:
+    """How many jobs have waited or run for too long, whether or not a pass has noticed, and the first's id."""
+    states = literals((*WAITING_STATES, *ACTIVE_STATES))
+    sql = f"SELECT count(*), min(id) FROM jobs WHERE state IN {states} AND (overdue OR due_at <= ?)"
+    return db.rows(sql, (now,))[0]
+
+
+def overdue_claims(db: Database, now: float) -> tuple[int, int | None]:
+    sql = "SELECT count(*), min(id) FROM items WHERE state = 'in-progress' AND lane IN (0, 1) AND due <= ?"
+    return db.rows(sql, (now,))[0]
+
+
+def past_deadline(db: Database, now: float) -> list[tuple[str, int]]:
+    """The queues that have ready items whose deadline has passed, each with how many."""
+    late = "FROM items WHERE queue = queues.name AND state = 'new' AND lane IN (0, 1, 2) AND due < ?"
+    sql = f"SELECT name, (SELECT count(*) {late}) FROM queues WHERE EXISTS (SELECT 1 {late}) ORDER BY name"
+    return db.rows(sql, (now, now))
+
+
+def queue_count(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM queues"))
+
+
+def item_counts(db: Database) -> list[tuple[str, dict[str, int]]]:
+    """Every queue's items by state, exactly."""
+    counts = (f"(SELECT count(*) FROM items WHERE queue = queues.name AND state = '{state}')" for state in ITEM_STATES)
+    rows = db.rows(f"SELECT name, {', '.join(counts)} FROM queues ORDER BY name")
+    return [(name, dict(zip(ITEM_STATES, found, strict=True))) for name, *found in rows]
+
+
+def busiest_queues(db: Database, limit: int, up_to: int) -> list[tuple[str, dict[str, int]]]:
+    """Queues with work to do before the others, with their items by state. Counting stops at `up_to`."""
+    has_work = "EXISTS (SELECT 1 FROM items WHERE queue = queues.name AND state IN ('new', 'in-progress'))"
+    names = db.column(f"SELECT name FROM queues ORDER BY {has_work} DESC, name LIMIT ?", (limit,))
+    sql = "SELECT count(*) FROM (SELECT 1 FROM items WHERE queue = ? AND state = ? LIMIT ?) AS counted"
+    return [(name, {state: db.value(sql, (name, state, up_to)) for state in ITEM_STATES}) for name in names]
