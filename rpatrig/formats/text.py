@@ -1,0 +1,101 @@
+"""Bytes to text: UTF-8 with or without a byte-order mark, or the encoding that the user names."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from rpatrig.model.errors import RpatrigError, quoted
+
+BLOCK_BYTES = 32 * 1024
+
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODING_HINT = (
+    "Name its encoding with --encoding: cp1252 for Western Windows, utf-16 for Excel's Unicode text "
+    "and PowerShell. Or save it as UTF-8."
+)
+
+
+class Reading(NamedTuple):
+    """The options that settle what a file leaves open."""
+
+    encoding: str | None = None
+    date_order: str | None = None  # "dmy" or "mdy"
+    skip_rows: int = 0
+
+
+def at_line(line: int, error: RpatrigError) -> RpatrigError:
+    return RpatrigError(f"line {line}: {error.message}", error.hint)
+
+
+def line_breaks(text: str) -> int:
+    """How many lines end in `text`, in any of the three styles."""
+    if "\r" not in text:
+        return text.count("\n")
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
+
+
+def read_bytes(stream: BinaryIO, limit: int) -> bytes:
+    """A whole file. Reading stops as soon as it passes `limit` bytes."""
+    content = bytearray()
+    while block := stream.read(BLOCK_BYTES):
+        content += block
+        if len(content) > limit:
+            stated = f"{limit >> 20} MB" if limit >> 20 else f"{limit >> 10} KB"
+            raise RpatrigError(f"the file is over the limit of {stated}.", "Check that it is the right file.")
+    return bytes(content)
+
+
+def read_text(stream: BinaryIO, encoding: str | None, limit: int) -> str:
+    """The text of a small file, without a byte-order mark and with its line endings as they are."""
+    return decode(read_bytes(stream, limit), encoding)
+
+
+def decode(content: bytes, encoding: str | None) -> str:
+    return "".join(read_blocks(io.BytesIO(content), encoding))
+
+
+def read_blocks(stream: BinaryIO, encoding: str | None) -> Iterator[str]:
+    """The text of a file of any size, in pieces. None is empty, and none ends inside a CR LF."""
+    codec = _codec(encoding)
+    decoder = codecs.getincrementaldecoder(codec)()
+    pairing = io.IncrementalNewlineDecoder(None, translate=False)
+    raw = stream.read(BLOCK_BYTES)
+    if raw.startswith(_WORKBOOK_MARKS):
+        raise RpatrigError("the file is a workbook or an archive, not text.", "Save the sheet as CSV UTF-8.")
+    if raw.startswith(codecs.BOM_UTF8) and not codec.startswith("utf-8"):
+        raise RpatrigError(f"the file is marked as UTF-8, not {codec}.", "Leave out --encoding.")
+    line = 1
+    at_start = True
+    while True:
+        try:
+            text = pairing.decode(decoder.decode(raw, final=not raw), final=not raw)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += line_breaks(error.object[: error.start].decode(codec, "ignore"))
+            raise _not_text(line, encoding) from None
+        # UTF-16 without a mark is valid UTF-8, with a NUL beside each letter.
+        if "\0" in text:
+            raise _not_text(line + line_breaks(text.partition("\0")[0]), encoding)
+        if at_start and text:
+            text, at_start = text.lstrip("\ufeff"), False
+        if text:
+            yield text
+        if not raw:
+            return
+        line += line_breaks(text)
+        raw = stream.read(BLOCK_BYTES)
+
+
+def _codec(encoding: str | None) -> str:
+    name = encoding or "utf-8"
+    try:
+        b"    ".decode(name, "ignore")  # unlike a look-up, this refuses codecs such as base64
+    except (LookupError, ValueError):
+        hint = "Give --encoding a name such as utf-8, cp1252 or utf-16."
+        raise RpatrigError(f"unknown encoding {quoted(name)}.", hint) from None
+    return codecs.lookup(name).name
+
+
+def _not_text(line: int, encoding: str | None) -> RpatrigError:
+    return RpatrigError(f"line {line}: the file is not {encoding or 'UTF-8'} text.", _ENCODING_HINT)
