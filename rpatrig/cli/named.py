@@ -55,7 +55,7 @@ class Named(Generic[R]):
             current = {**inherited(tx, old), **options.written(old, tx.zone)}
             return self.document(tx, action(tx, declaring.edits(given, unset, current))), f"Saved {label(old)}."
 
-        document, message = invocation.write(edit)
+        document, message = invocation.write(edit, create=True)  # A new file has its built-in things to edit.
         output.done(document, message, as_json=as_json)
         return document
 

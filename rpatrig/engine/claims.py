@@ -124,7 +124,8 @@ def postpone(tx: Txn, item: Item, until: float) -> None:
 def give_back(tx: Txn, item: Item) -> None:
     """Undo a claim on an item that nothing has touched."""
     current = items.get(tx.db, item.id)
-    if current.state == "in-progress" and current.claim == item.claim:
+    # The next holder gets the same claim value, so that alone does not say that the item is still ours.
+    if current == item:
         items.requeue(tx.db, item, None, item.postpone, item.retries_used)
 
 

@@ -109,7 +109,7 @@ def put_back(tx: Txn, job: Job) -> None:
         tx.db,
         job,
         state="resumed" if resumed else "pending",
-        account=None,
+        account=job.account if resumed else None,
         machine=None,
         host=None,
         started_at=job.started_at if resumed else None,

@@ -148,7 +148,13 @@ class Postgres(Database):
         return now
 
     def _commit(self, *, announce: bool) -> None:
-        self._execute("NOTIFY rpatrig; COMMIT" if announce else "COMMIT")
+        try:
+            self._execute("NOTIFY rpatrig; COMMIT" if announce else "COMMIT")
+        except StorageError as error:
+            if self._cursor:
+                raise
+            hint = "The connection was lost during the commit, so the change may have been made. Check first."
+            raise StorageError(error.message, hint) from error
 
     def _rollback(self) -> None:
         if not self._cursor:

@@ -96,6 +96,19 @@ class Shell:
         path = self.directory / name
         return path.read_text().splitlines() if path.exists() else []
 
+    def gated(self, name="gated.sh", then="", before=""):
+        """A script that notes its start and its process id, and waits until `release` lets its job go on."""
+        wait = 'until [ -e "go-$RPATRIG_JOB_ID" ] || [ -e go-all ]; do sleep 0.02; done'
+        return self.script(name, f'{before}\necho "$RPATRIG_JOB_ID $$" >> started\n{wait}\n{then}')
+
+    def release(self, job_id="all"):
+        self.write(f"go-{job_id}", "")
+
+    def started(self, count):
+        """Wait until this many gated scripts have started, and return each job's process id."""
+        lines = eventually(lambda: len(found := self.lines("started")) >= count and found)
+        return {int(line.split()[0]): int(line.split()[1]) for line in lines}
+
     def job(self, job_id):
         return self.json("job", "show", job_id)
 

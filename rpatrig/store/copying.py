@@ -1,0 +1,42 @@
+"""Copying every row from one database to another, whichever kind each is."""
+
+from itertools import chain, islice
+
+import sqlite_utils
+
+from rpatrig.store import schema
+from rpatrig.store.database import Database, Row, marks, quoted_columns
+from rpatrig.store.sqlite import MEMORY, SQLite
+
+_ROWS_AT_ONCE = 100
+
+
+def _layout() -> dict[str, dict[str, str]]:
+    """Each table's columns and their types, in an order in which references can be filled."""
+    model = sqlite_utils.Database(memory=True)
+    for migration in schema.MIGRATIONS:
+        for statement in schema.statements(migration, SQLite(MEMORY).dialect):
+            model.execute(statement)
+    tables = [table for table in model.tables if not table.name.startswith("sqlite_")]
+    return {table.name: {column.name: column.type for column in table.columns} for table in tables}
+
+
+def copy_rows(source: Database, target: Database) -> dict[str, int]:
+    """Fill a database that has the schema and no rows. Returns how many rows each table got."""
+    copied = {}
+    for table, types in _layout().items():
+        columns = quoted_columns(list(types))
+        rows = source.stream(f"SELECT {columns} FROM {table}")
+        flags = [kind == "BOOLEAN" for kind in types.values()]
+        copied[table] = 0
+        while some := [_typed(row, flags) for row in islice(rows, _ROWS_AT_ONCE)]:
+            values = ", ".join([f"({marks(len(types))})"] * len(some))
+            copied[table] += target.run(f"INSERT INTO {table} ({columns}) VALUES {values}", [*chain(*some)])
+        if "id" in types and (last := source.last_id(table)):
+            target.continue_ids(table, last)
+    return copied
+
+
+def _typed(row: Row, flags: list[bool]) -> Row:
+    """SQLite gives booleans as numbers, which PostgreSQL does not take for them."""
+    return tuple(bool(value) if flag and value is not None else value for value, flag in zip(row, flags, strict=True))

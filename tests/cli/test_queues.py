@@ -1,0 +1,103 @@
+"""Queues, items and calendars from the shell."""
+
+import subprocess
+
+import pytest
+
+from tests.support.shell import eventually
+
+
+@pytest.fixture(autouse=True)
+def queue(cli):
+    cli("queue", "create", "q", "--retries", 1)
+
+
+def test_an_item_from_claim_to_retry(cli):
+    assert cli("item", "claim", "q", status=3).stdout == ""
+    assert cli("queue", "add", "q", '{"a": 1}', "--set", "b=007").stdout == "1\n"
+    first = cli.json("item", "claim", "q")
+    assert first["data"] == {"a": 1, "b": "007"}
+    cli("item", "fail", first["claim"], "--reason", "timeout")
+    second = cli.json("item", "claim", "q")
+    assert "superseded" in cli.refused("item", "complete", first["claim"])
+    cli("item", "postpone", second["claim"], "--until", "now")
+    cli("item", "fail", cli.json("item", "claim", "q")["claim"], "--business")
+    assert cli.json("item", "retry", "--queue", "q", "--state", "failed")["ids"] == [1]
+    cli("item", "claim", "q")
+    assert cli.json("item", "complete", 1, "--output", '{"receipt": 9}')["output"] == {"receipt": 9}
+    history = cli.json("item", "show", 1)["history"]
+    assert [attempt["state"] for attempt in history] == ["failed", "postponed", "failed", "successful"]
+    assert "is successful" in cli.refused("item", "complete", 1)
+
+
+def test_claim_for_a_shell_leaves_no_field_of_the_previous_item(cli):
+    cli("queue", "add", "q", "--set", "iban=it's $(touch oops)")
+    cli("queue", "add", "q")
+    loop = 'while item=$(rpatrig item claim q --shell); do eval "$item"; echo "[${RPATRIG_DATA_IBAN-}]"; done'
+    result = subprocess.run(["sh", "-uc", loop], env=cli.env, cwd=cli.directory, capture_output=True, text=True)
+    assert result.stdout == "[it's $(touch oops)]\n[]\n"
+
+
+def test_deleting_a_queue_with_items_needs_a_yes(cli):
+    cli("queue", "add", "q")
+    assert "--yes" in cli.refused("queue", "delete", "q")
+    cli("queue", "delete", "q", "--yes")
+    assert cli.json("queue", "create", "q")["counts"]["new"] == 0
+
+
+def test_a_bad_last_row_and_a_dry_run_add_nothing(cli):
+    rows = "n,m\n" + "1,2\n" * 5000
+    assert "line 5002" in cli.refused("queue", "bulk-add", "q", "-", stdin=rows + "1,2,3\n")
+    assert cli.json("queue", "bulk-add", "q", "-", "--dry-run", stdin=rows)["added"] == 5000
+    assert cli.json("item", "list", "q") == []
+
+
+def test_a_slow_pipe_blocks_no_other_writer(cli):
+    slow = cli.start("queue", "bulk-add", "q", "-", stdin=subprocess.PIPE)
+    slow.stdin.write("n\n" + "1234567890\n" * 100_000)  # More than a pipe holds, so it is being read.
+    assert cli("queue", "add", "q").stdout == "1\n"
+    slow.communicate()
+    assert eventually(lambda: cli.json("queue", "show", "q")["counts"]["new"]) == 100_001
+
+
+def test_orchestrators_columns_become_the_items_own(cli):
+    cli("settings", "set", "timezone", "Europe/Berlin")
+    text = "Reference;priority;Deadline;Konto\r\nA-1;High;24.12.2090;007\r\n"
+    cli("queue", "bulk-add", "q", "-", stdin=text)
+    [item] = cli.json("item", "list", "q", "--reference", "A-1")
+    assert (item["priority"], item["deadline"], item["data"]) == ("high", "2090-12-24T00:00:00+01:00", {"Konto": "007"})
+
+
+def days(cli):
+    return [day["date"] for day in cli.json("calendar", "show", "c")["days"]]
+
+
+def test_calendar_import_adds_filters_replaces_and_reports(cli):
+    text = "date,name\n2090-01-01,New Year\n2090-02-14,Carnival\n"
+    said = cli("calendar", "import", "c", "-", "--exclude", "carnival", stdin=text).stderr
+    assert "Carnival" in said
+    assert "last date covered is 2090-01-01" in said
+    cli("calendar", "import", "c", "-", stdin="ExcludedDate\n2090-05-01\n")
+    assert days(cli) == ["2090-01-01", "2090-05-01"]
+    cli("calendar", "import", "c", "-", "--replace", stdin=text)
+    assert days(cli) == ["2090-01-01", "2090-02-14"]
+    cli("calendar", "remove-days", "c", "2090-02-01..2090-02-28")
+    assert days(cli) == ["2090-01-01"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("2090-05-01\n03/04/2090\n", [], "--date-order"),
+        (
+            "BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:Broken day\nDTSTART:nonsense\nEND:VEVENT\nEND:VCALENDAR\n",
+            [],
+            "Broken day",
+        ),
+        ("2090-05-01\n", ["--replace", "--include", "nothing"], "would empty"),
+    ],
+)
+def test_a_refused_import_leaves_the_calendar_as_it_was(cli, text, options, message):
+    cli("calendar", "import", "c", "-", stdin="2090-01-01\n")
+    assert message in cli.refused("calendar", "import", "c", "-", *options, stdin=text)
+    assert days(cli) == ["2090-01-01"]
