@@ -1,0 +1,193 @@
+"""Runs real passes, daemons, supervisors, adders and workers, and kills them. Linux only.
+
+It must be the main program of its process: it forks, and adopts every orphan below it, so that the
+processes it may kill are exactly its descendants.
+"""
+
+import ctypes
+import os
+import random
+import signal
+import sys
+import time
+import traceback
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+
+import psutil
+
+from rpatrig.engine.session import open_engine
+from rpatrig.model.activity import UNFINISHED_STATES
+from rpatrig.store import items, jobs
+from tests.crash import actors, audit, sabotage
+
+_PR_SET_CHILD_SUBREAPER = 36
+_CHANCE_AT_A_BOUNDARY = 0.04
+_MOST_AT_ONCE = 6
+_BACKLOG = 40  # past this many waiting jobs or items, nothing more is added by hand
+_PATIENCE = 120
+_OVER_A_DAY = 25 * 3600  # past every back-off and claim, and the wait before pruning
+VICTIMS = ("tick", "daemon", "supervisor", "adder", "worker", "sh")
+
+
+def _descendants():
+    alive = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                alive.append((process.name(), process))
+    return alive
+
+
+class Harness:
+    def __init__(self, directory, location):
+        self._directory, self._location = directory, location
+        self._running = {}
+        self._problems = []
+        if ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
+            raise OSError("cannot adopt orphans")
+
+    def run(self, kills, writers):
+        """Returns the broken promises and the figures."""
+        try:
+            for arguments in actors.SET_UP:
+                self._calmly(*arguments)
+            self._crowd(writers)
+            self._storm(kills)
+            self._recover()
+        finally:
+            while left := _descendants():
+                self._problems.append(f"left behind: {sorted(role for role, _ in left)}")
+                for _, process in left:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+                time.sleep(0.1)
+        problems, figures = audit.audit(self._directory, self._location)
+        return self._problems + problems, figures
+
+    def _start(self, role, program, chance=_CHANCE_AT_A_BOUNDARY, clock_error=0.0):
+        """Forked, because starting an interpreter would take most of the time and is no place to be killed."""
+        seed = random.random()
+        sys.stdout.flush()
+        if pid := os.fork():
+            self._running[pid] = role
+            return pid
+        try:
+            random.seed(seed)
+            os.register_at_fork(before=random.random, after_in_child=lambda: random.seed(seed + os.getpid()))
+            os.chdir(self._directory)
+            os.environ.update(RPATRIG_DB=self._location, HOME=str(self._directory))
+            said = os.open("said", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+            os.dup2(said, 1)
+            os.dup2(said, 2)
+            sabotage.take_role(role)
+            sabotage.arm(self._directory, chance, clock_error)
+            program()
+            os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+
+    def _command(self, role, *arguments, **options):
+        return self._start(role, partial(actors.command, *arguments), **options)
+
+    def _calmly(self, *arguments, clock_error=0.0):
+        pid = self._command("operator", *arguments, chance=0, clock_error=clock_error)
+        self._wait(lambda: pid not in self._running, f"`{' '.join(arguments)}` to end")
+
+    def _reap(self):
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                role, status = self._running.pop(ended[0], None), os.waitstatus_to_exitcode(ended[1])
+                if role and status not in (0, -signal.SIGKILL):
+                    self._problems.append(f"a {role} exited with {status}")
+
+    def _wait(self, condition, what):
+        deadline = time.monotonic() + _PATIENCE
+        while not condition():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"still waiting for {what}")
+            time.sleep(0.01)
+            self._reap()
+
+    def _backlog(self):
+        engine = open_engine(self._location)
+        with engine.transaction("read") as tx:
+            unfinished = sum(len(list(jobs.search(tx.db, state=state))) for state in UNFINISHED_STATES)
+            counts = [items.counts(tx.db, queue) for queue in actors.RETRIES]
+        engine.close()  # No connection may cross a fork.
+        return unfinished, sum(each["new"] + each["in-progress"] for each in counts)
+
+    def _crowd(self, writers):
+        """Writers let loose at one instant, beside a daemon."""
+        self._command("daemon", "daemon")
+        gate, opener = os.pipe()
+        for _ in range(writers):
+            self._start("writer", partial(actors.write_in_a_crowd, gate, opener), chance=0.01)
+        os.close(opener)
+        os.close(gate)
+        self._wait(lambda: "writer" not in self._running.values(), "the writers")
+
+    def _storm(self, wanted):
+        """Until there were enough kills, some of them at each boundary and of each kind of process."""
+        kills, last_kill = Counter(), time.monotonic()
+        while kills.total() < wanted or not all(kills[place] for place in (*sabotage.BOUNDARIES, *VICTIMS)):
+            waiting_jobs, waiting_items = self._backlog()
+            for _ in range(10):
+                self._reap()
+                self._start_someone(more_jobs=waiting_jobs < _BACKLOG, more_items=waiting_items < _BACKLOG)
+                time.sleep(random.uniform(0, 0.04))
+                if random.random() < 0.25:
+                    self._kill_someone()
+            before, kills = kills, audit.kills(self._directory)
+            last_kill = last_kill if kills.keys() == before.keys() and kills.total() > wanted else time.monotonic()
+            if time.monotonic() > last_kill + _PATIENCE:
+                raise TimeoutError(f"kills came only at {sorted(kills)}")
+
+    def _start_someone(self, *, more_jobs, more_items):
+        if list(self._running.values()).count("daemon") < 2 and random.random() < 0.3:
+            self._command("daemon", "daemon")
+        if len(self._running) >= _MOST_AT_ONCE:
+            return
+        choices = [
+            partial(self._command, "tick", "tick"),
+            # A clock that is behind brings round again times that have fired.
+            partial(self._command, "tick", "tick", clock_error=-random.choice((0, 4))),
+            partial(self._start, "worker", actors.work),
+        ]
+        if more_jobs:
+            for trigger in ("by-hand", "by-hand", random.choice(actors.JOB_QUEUES)):
+                choices.append(partial(self._command, "operator", "trigger", "start-now", trigger, "--force"))
+        if more_items:
+            choices += [partial(self._start, "adder", add) for add in (actors.add_by_command, actors.add_from_python)]
+        random.choice(choices)()
+
+    def _kill_someone(self):
+        alive = [(role, process) for role, process in _descendants() if role in VICTIMS]
+        if not alive:
+            return
+        role = random.choice(sorted({role for role, _ in alive}))
+        victim = random.choice([process for its_role, process in alive if its_role == role])
+        with suppress(psutil.NoSuchProcess):
+            victim.kill()
+            sabotage.log(self._directory / "kills", victim.pid, role)
+
+    def _recover(self):
+        """With no more kills, passes alone must finish everything. Their clock runs on, to save waiting."""
+        self._wait(lambda: set(self._running.values()) <= {"daemon"}, "the last commands")
+        for pid in self._running:
+            os.kill(pid, signal.SIGKILL)
+        self._wait(lambda: not self._running, "the daemons")
+        # Set back and then right again, in case no tick with a wrong clock lived to commit.
+        for clock_error in (0, -4, 0):
+            self._calmly("tick", clock_error=clock_error)
+        self._calmly("trigger", "disable", *actors.TIME_TRIGGERS)
+        self._wait(lambda: not _descendants(), "the supervisors that may still die")
+        for days in range(1, 10):
+            self._calmly("tick", "--wait", clock_error=days * _OVER_A_DAY)
+            self._start("worker", actors.work, chance=0, clock_error=days * _OVER_A_DAY)
+            self._wait(lambda: not _descendants(), "the last processes")
+            if self._backlog() == (0, 0):
+                break

@@ -1,0 +1,116 @@
+"""What the harness does to rpatrig from outside: kills at exact boundaries, a wrong clock, and broken builds.
+
+It wraps the product's functions in the harness's own processes. Supervisors are forked, so they inherit it.
+"""
+
+import os
+import random
+import signal
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+
+from rpatrig.runner import detach, launcher
+from rpatrig.runner.command import Command
+from rpatrig.runner.run_files import RunFiles
+from rpatrig.runner.supervisor import Supervisor
+from rpatrig.store import schema
+from rpatrig.store.database import Database
+from rpatrig.store.postgres import Postgres
+from rpatrig.store.sqlite import SQLite
+
+
+def _always(*arguments, **options):
+    return True
+
+
+def _launching(launcher):
+    return bool(launcher._reserved)
+
+
+def _writing(db, **options):
+    return db.harness_mode != "read"
+
+
+# Where a process may die: the function, which of its calls count, and the names for just before and just after it.
+_STEPS = [
+    (SQLite, "_commit", _writing, "before-commit", "after-commit"),
+    (Postgres, "_commit", _writing, "before-commit", "after-commit"),
+    (RunFiles, "reserve", _always, None, "after-reserve"),
+    (launcher.ProcessLauncher, "committed", _launching, "before-fork", None),
+    (detach, "detach", _always, None, "after-fork"),
+    (RunFiles, "note", lambda files, **facts: "session" in facts, "before-mark", "after-mark"),
+    (Command, "start", _always, None, "after-spawn"),
+    (RunFiles, "note", lambda files, **facts: "end" in facts, "before-end-note", "after-end-note"),
+    (RunFiles, "remove", _always, "before-tidying", None),
+]
+BOUNDARIES = sorted({name for step in _STEPS for name in step[3:] if name})
+
+
+def log(path, *words):
+    """Append a line in one write, so that lines from many processes stay whole."""
+    with open(path, "ab", buffering=0) as file:
+        file.write(" ".join(map(str, words)).encode() + b"\n")
+
+
+def take_role(role):
+    """Name this process, so that the harness can choose its victims by kind."""
+    Path("/proc/self/comm").write_text(role)
+
+
+def _wrap(owner, name, before=_always, after=_always):
+    original = getattr(owner, name)
+
+    @wraps(original)
+    def wrapped(*arguments, **options):
+        before(*arguments, **options)
+        result = original(*arguments, **options)
+        after(*arguments, **options)
+        return result
+
+    setattr(owner, name, wrapped)
+
+
+def arm(directory, chance, clock_error=0.0):
+    """Make this process, and those that it forks, die at each boundary with this chance."""
+
+    def reaching(boundary, counts):
+        def perhaps_die(*arguments, **options):
+            # Commits are many times more frequent than the other steps.
+            odds = chance / 3 if boundary and boundary.endswith("commit") else chance
+            if boundary and counts(*arguments, **options) and random.random() < odds:
+                log(directory / "kills", os.getpid(), boundary)
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        return perhaps_die
+
+    for owner, name, counts, before, after in _STEPS:
+        _wrap(owner, name, reaching(before, counts), reaching(after, counts))
+
+    def supervising(supervisor, engine, launch, *_):
+        take_role("supervisor")
+        log(directory / "supervisors", launch.job.id, os.getpid())
+
+    _wrap(Supervisor, "__init__", supervising)
+    transaction = Database.transaction
+
+    @contextmanager
+    def by_a_wrong_clock(db, mode, **options):
+        db.harness_mode = mode
+        with transaction(db, mode, **options) as now:
+            yield now + clock_error
+
+    Database.transaction = by_a_wrong_clock
+
+
+def _remove_firing_constraint():
+    constraint = "CREATE UNIQUE INDEX one_firing_per_time"
+    schema.MIGRATIONS[:] = [each.replace(constraint, constraint.replace(" UNIQUE", "")) for each in schema.MIGRATIONS]
+
+
+def _remove_launch_mark():
+    note = RunFiles.note
+    RunFiles.note = lambda files, **facts: None if "session" in facts else note(files, **facts)
+
+
+REMOVALS = {"firing-constraint": _remove_firing_constraint, "launch-mark": _remove_launch_mark}

@@ -1,0 +1,70 @@
+"""Kill rpatrig again and again, then check that nothing was lost or doubled: python -m tests.crash.soak"""
+
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests.crash import sabotage
+from tests.crash.harness import Harness
+from tests.support import postgres
+
+
+def _options():
+    parser = argparse.ArgumentParser(prog="python -m tests.crash.soak", description=__doc__)
+    parser.add_argument("--kills", type=int, default=2000, help="at least this many on each database")
+    parser.add_argument("--writers", type=int, default=32, help="how many write at one instant")
+    parser.add_argument("--only", choices=("sqlite", "postgres"))
+    parser.add_argument("--seed", type=int, default=1, help="it fixes the choices, but not the timing")
+    parser.add_argument("--without", choices=sabotage.REMOVALS, help="remove a safeguard, to see the harness fail")
+    return parser.parse_args()
+
+
+def _soak(name, url, options):
+    directory = Path(tempfile.mkdtemp(prefix="rpatrig-soak-"))
+    began = time.monotonic()
+    problems, figures = Harness(directory, url or str(directory / "state.db")).run(options.kills, options.writers)
+    print(f"{name}: {len(problems)} broken promises in {time.monotonic() - began:.0f} s, {options.writers} writers")
+    for what, figure in figures.items():
+        if isinstance(figure, Counter):
+            figure = f"{figure.total()} ({', '.join(f'{key} {count}' for key, count in sorted(figure.items()))})"
+        print(f"  {what}: {figure}")
+    if problems:
+        print(*(f"  BROKEN {problem}" for problem in problems), f"  The files are in {directory}", sep="\n")
+    else:
+        shutil.rmtree(directory)
+    return not problems
+
+
+def main():
+    options = _options()
+    random.seed(options.seed)
+    if options.without:
+        sabotage.REMOVALS[options.without]()
+    # Loaded once, for every forked process to share.
+    import rpatrig.api
+    import rpatrig.cli.app
+    import rpatrig.cli.queue
+    import rpatrig.cli.running
+    import rpatrig.cli.trigger
+    import rpatrig.rules.schedule  # noqa: F401
+
+    with ExitStack() as cleanup:
+        urls = {} if options.only == "postgres" else {"sqlite": None}
+        if options.only != "sqlite":
+            if not postgres.programs():
+                sys.exit("PostgreSQL's server programs are not installed. Install them, or use --only sqlite.")
+            server = postgres.Server(durable=True)  # Before any harness, which would adopt it.
+            cleanup.callback(server.remove)
+            urls["postgres"] = server.new_database()
+        held = [_soak(name, url, options) for name, url in urls.items()]
+    sys.exit(0 if all(held) else 1)
+
+
+if __name__ == "__main__":
+    main()
