@@ -3,8 +3,8 @@
 import os
 import select
 import signal
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Protocol
 
 from rpatrig.engine import dispatch, hosts, passes
@@ -31,6 +31,17 @@ class Reporter(Protocol):
 
 class _OutOfTime(BaseException):
     """A stop was asked for while the daemon was waiting for the database."""
+
+
+@contextmanager
+def _even_if_unheard() -> Iterator[None]:
+    """The daemon's own output may be on a disk that is full. The events are on record, so the work goes on."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError:
+        pass
 
 
 class Daemon:
@@ -97,14 +108,16 @@ class Daemon:
             if not self._has_passed and not isinstance(error, StorageError):
                 raise  # A wrong file or host name: waiting will not mend it.
             if error.message != self._trouble:
-                self._reporter.trouble(error)
+                with _even_if_unheard():
+                    self._reporter.trouble(error)
             self._trouble = error.message
             self._stop_listening()
             if self._engine:
                 self._engine.close()
             return _LOOK_EVERY
         if self._trouble:
-            self._reporter.trouble(None)
+            with _even_if_unheard():
+                self._reporter.trouble(None)
         self._trouble = None
         return seconds
 
@@ -112,7 +125,8 @@ class Daemon:
         if self._engine is None:
             engine = self._connect()
             self._host = self._host or hosts.default_name(engine.db)
-            self._reporter.started(engine, self._host)
+            with _even_if_unheard():
+                self._reporter.started(engine, self._host)
             self._engine = engine
         engine, launcher = self._engine, ProcessLauncher(self._engine)
         first = self._listener is None
@@ -129,7 +143,8 @@ class Daemon:
         if seconds <= 0:
             passes.make_pass(engine, self._host, launcher, start=self._start)
             self._has_passed = True
-        self._reporter.catch_up(engine)
+        with _even_if_unheard():
+            self._reporter.catch_up(engine)
         courier.send_due(engine)
         return min(seconds, _LOOK_EVERY)
 

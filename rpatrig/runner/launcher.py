@@ -7,10 +7,11 @@ from functools import partial
 from rpatrig.engine import passes
 from rpatrig.engine.dispatch import Sighting
 from rpatrig.engine.session import Engine
-from rpatrig.model.activity import Ending, Job, Launch
+from rpatrig.model.activity import ACTIVE_STATES, Ending, Job, Launch
 from rpatrig.model.errors import RpatrigError, StorageError
 from rpatrig.runner import courier, detach, recovery
-from rpatrig.runner.run_files import RunFiles, log_path
+from rpatrig.runner.run_files import RunFiles, log_path, runs_with_files
+from rpatrig.store import doorbell, jobs, opening
 
 
 class ProcessLauncher:
@@ -39,6 +40,20 @@ class ProcessLauncher:
         for job_id in job_ids:
             with suppress(FileNotFoundError):
                 os.unlink(log_path(self._engine.db.workdir, job_id))
+        self._discard_leftovers()
+
+    def _discard_leftovers(self) -> None:
+        """Remove the files of runs that were recorded by a process killed before it could tidy up."""
+        db = self._engine.db
+        for run in runs_with_files(db.workdir):
+            files, job = RunFiles(db.workdir, run), jobs.find(db, run.id)
+            if doorbell.send(files.pipe):
+                continue
+            if job is None or job.runs < run.runs:
+                # Its pass never committed. Once our lock is gone, another pass may reserve the same name.
+                files.remove({})
+            elif job.runs > run.runs or job.state not in ACTIVE_STATES:
+                self._settled.append(files)  # This very transaction may be what records it.
 
     def committed(self) -> None:
         try:
@@ -67,6 +82,7 @@ def _supervise(launch: Launch, files: RunFiles, pipe: int, engine: Engine) -> No
     from rpatrig.runner.supervisor import Supervisor
 
     def record(ending: Ending) -> None:
+        opening.version(engine.db)  # After an upgrade, the end waits in the journal for the newer rpatrig.
         passes.hand_over(engine, launch.job, ending, ProcessLauncher(engine), start=not detach.terminated())
 
     # If the installation has gone, there is nobody left to tell.

@@ -57,9 +57,11 @@ def _tend_orphans(job: Job, files: RunFiles, facts: dict[str, Any]) -> bool:
     elapsed = time.monotonic() - facts["started"]
     should_stop = job.state == "stopping" or (job.stop_after and elapsed >= job.stop_after)
     if job.state == "terminating" or (job.kill_after and elapsed >= job.kill_after):
-        files.note(killed=job.reason if job.state == "terminating" else killed_by_timer(job))
+        with suppress(OSError):  # A full disk is no reason to let it run on.
+            files.note(killed=job.reason if job.state == "terminating" else killed_by_timer(job))
         sessions.kill(facts["session"])
     elif should_stop and not facts.get("told_to_stop") and not facts["each_item"]:
-        files.note(told_to_stop=True)
+        with suppress(OSError):
+            files.note(told_to_stop=True)
         sessions.send(orphans, signal.SIGTERM)
     return True

@@ -11,10 +11,11 @@ held, the run is looked after. Once it is not, the journal tells what happened:
 
 import json
 import os
+import re
 import stat
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from rpatrig.model import documents, limits
 from rpatrig.model.activity import Ending, Job
@@ -26,6 +27,22 @@ STOP, KILL = b"s", b"k"
 _TAIL_BYTES = 16 * 1024
 
 
+class Run(NamedTuple):
+    id: int  # the job's
+    runs: int
+
+
+def runs_with_files(workdir: str) -> set[Run]:
+    names = os.listdir(f"{workdir}/run") if os.path.isdir(f"{workdir}/run") else []
+    matches = (re.match(r"([0-9]{1,18})\.([0-9]{1,18})\.", name) for name in names)
+    return {Run(int(match[1]), int(match[2])) for match in matches if match}
+
+
+def storable(text: str) -> str:
+    """Text that both databases take. An ending that one refused would fail every later pass."""
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
+
+
 def log_path(workdir: str, job_id: int) -> str:
     return f"{workdir}/logs/{job_id}.log"
 
@@ -35,7 +52,7 @@ def read_tail(path: str, facts: dict[str, Any], start: int = 0) -> str:
     try:
         with open(path, "rb") as log:
             log.seek(max(start, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            tail = log.read(_TAIL_BYTES).decode(errors="replace").replace("\0", "\ufffd")
+            tail = storable(log.read(_TAIL_BYTES).decode(errors="replace"))
     except OSError:
         return ""
     return env_files.without_secrets(tail, facts.get("env_files", ())) if tail else ""
@@ -63,12 +80,12 @@ def read_output(path: str, owner: int) -> tuple[str | None, str | None]:
     try:
         documents.parse(text, "its output", 3 * limits.ITEM_BYTES)
     except RpatrigError as error:
-        return json.dumps(text, ensure_ascii=False), f"{error.message} It was kept as text"
+        return json.dumps(text, ensure_ascii=False), f"{storable(error.message)} It was kept as text"
     return text, None
 
 
 class RunFiles:
-    def __init__(self, workdir: str, job: Job) -> None:
+    def __init__(self, workdir: str, job: Job | Run) -> None:
         self.workdir = workdir
         stem = f"{workdir}/run/{job.id}.{job.runs}"
         self.pipe = f"{stem}.pipe"
@@ -81,23 +98,25 @@ class RunFiles:
         if not os.path.isdir(f"{self.workdir}/run"):
             for directory in ("", "logs", "run"):
                 os.makedirs(f"{self.workdir}/{directory}", 0o700, exist_ok=True)
-        os.close(os.open(self.journal, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+        # The line break takes a block of the disk. On a full one the pass then fails and the job stays pending,
+        # and on one that fills up later the mark and the end have their room.
+        with open(os.open(self.journal, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as journal:
+            journal.write(b"\n")
         return doorbell.open_pipe(self.pipe)
 
     def note(self, **facts: Any) -> None:
         """Add to the journal, durably."""
-        journal = os.open(self.journal, os.O_WRONLY | os.O_APPEND)
-        try:
-            os.write(journal, f"\n{json.dumps(facts)}".encode())
+        # A buffered file, since `os.write` may write a part and raise nothing.
+        with open(os.open(self.journal, os.O_WRONLY | os.O_APPEND), "wb") as journal:
+            journal.write(f"\n{json.dumps(facts)}".encode())
+            journal.flush()
             os.fsync(journal)
-        finally:
-            os.close(journal)
 
     def facts(self) -> dict[str, Any] | None:
         """All that the journal says; None if it is empty."""
         try:
             with open(self.journal, "rb") as journal:
-                lines = journal.read().splitlines()
+                lines = journal.read().strip().splitlines()
         except FileNotFoundError:
             return {}
         facts: dict[str, Any] = {}
@@ -112,7 +131,7 @@ class RunFiles:
         if facts.get("output"):
             output, remark = read_output(facts["output"], facts["owner"])
         return ending._replace(
-            reason="; ".join(filter(None, (ending.reason, remark))) or None,
+            reason=storable("; ".join(filter(None, (ending.reason, remark)))) or None,
             output=output,
             log_tail=read_tail(self.log, facts) or None,
             seconds_ago=max(0.0, time.time() - facts.get("ended_at", time.time())),

@@ -27,13 +27,8 @@ FAILURES_IN_A_ROW = 5
 
 class Supervisor:
     def __init__(self, engine: Engine, launch: Launch, files: RunFiles, pipe: int) -> None:
-        self._engine, self._launch, self._job, self._files, self._pipe = (
-            engine,
-            launch,
-            launch.job,
-            files,
-            pipe,
-        )
+        self._engine, self._launch, self._job = engine, launch, launch.job
+        self._files, self._pipe = files, pipe
         self._facts: dict[str, Any] = {
             "session": os.getpid(),
             "boot": recovery.boot_id(),
@@ -55,6 +50,8 @@ class Supervisor:
             ending = self._run()
         except NotAttemptedError as error:
             ending = Ending("unlaunchable", reason=f"could not start: {error}")
+        except RpatrigError as error:
+            ending = Ending(exit_code=1, reason=f"its items could not be recorded: {error.message}")
         signal.setitimer(signal.ITIMER_REAL, 0)
         with suppress(OSError):  # The database may still take it.
             self._files.note(end=ending, ended_at=time.time())
@@ -77,7 +74,6 @@ class Supervisor:
 
     def _run(self) -> Ending:
         command = self._prepare()
-        self._files.note(**self._facts, started=time.monotonic())
         if self._job.kill_after:
             from rpatrig.runner import sessions  # noqa: F401  Loaded now, and not inside the signal handler.
 
@@ -93,6 +89,7 @@ class Supervisor:
         return Ending(exit_code=code, reason=reason, stopped=self._stopping)
 
     def _prepare(self) -> Command:
+        """All that comes before the command's start. The last step is the mark that forbids a second one."""
         try:
             flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | (0 if self._job.resume_at else os.O_TRUNC)
             self._log = os.open(self._files.log, flags, 0o600)
@@ -102,11 +99,16 @@ class Supervisor:
                 self._facts |= {"output": self._output, "owner": self._owner}
                 self._hand_back_output(user)
             variables = environment.for_job(self._engine, self._launch, user, self._output)
-            return Command(self._launch.process, user, variables, self._log)
+            command = Command(self._launch.process, user, variables, self._log)
+            self._files.note(**self._facts, started=time.monotonic())
         except RpatrigError as error:
             raise NotAttemptedError(error.message) from None
         except OSError as error:
-            raise NotAttemptedError(f"{error.filename}: {error.strerror}") from None
+            raise NotAttemptedError(f"{error.filename or self._files.workdir}: {error.strerror}") from None
+        except Exception as error:
+            # Dying with no mark would return the job to pending, to be started and to die again without end.
+            raise NotAttemptedError(f"{type(error).__name__}: {error}") from None
+        return command
 
     def _output_path(self, user: pwd.struct_passwd) -> str:
         if user.pw_uid == os.geteuid():

@@ -47,7 +47,8 @@ def ring(directory: str) -> bool:
             if send(path, b"!"):
                 heard = True
             else:
-                os.unlink(path)
+                with suppress(FileNotFoundError):  # Another writer was quicker, and the rest still need waking.
+                    os.unlink(path)
     return heard
 
 

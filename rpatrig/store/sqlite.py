@@ -44,6 +44,7 @@ class SQLite(Database):
         self._connection: sqlite3.Connection | None = None
         self._lock: int | None = None
         self._locked = False
+        self._inode: int | None = None
         if create and path != MEMORY and not os.path.exists(self.location):
             try:
                 os.makedirs(os.path.dirname(self.location), 0o700, exist_ok=True)
@@ -65,6 +66,7 @@ class SQLite(Database):
         else:
             escaped = self.location.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
             uri = f"file:{escaped}?mode=rw"
+        self._inode = self._inode_now()
         connection = sqlite3.connect(uri, _BUSY_STEP, isolation_level=None, cached_statements=256, uri=True)
         try:
             connection.executescript(
@@ -75,6 +77,19 @@ class SQLite(Database):
             raise
         self._connection = connection
         return connection
+
+    def _inode_now(self) -> int | None:
+        try:
+            return os.stat(self.location).st_ino
+        except OSError:
+            return None
+
+    def _check_still_there(self) -> None:
+        """SQLite would go on committing to a file that has lost its name, where nobody will ever read it."""
+        if self._connection and self._inode != self._inode_now():
+            self.close()
+            cause = f"cannot use {self.label}: it was removed or replaced while it was open. Nothing was changed."
+            raise StorageError(cause, "Check the file, and try again.")
 
     def _hidden(self) -> bool:
         """Whether a directory's permissions keep us from knowing if the file exists."""
@@ -179,6 +194,7 @@ class SQLite(Database):
     def _begin(self, mode: Mode) -> float:
         if mode != "read" and self.location != MEMORY:
             self._take_lock()
+            self._check_still_there()
         self._execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
         return time.time()
 
