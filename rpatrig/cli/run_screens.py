@@ -3,11 +3,13 @@
 import re
 import shlex
 import time
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from math import inf
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.segment import SegmentLines
 from rich.table import Table
 from rich.text import Text
 
@@ -131,6 +133,15 @@ def _moments(run: Run, decision: Decision) -> str:
     return first if first == last else f"{first}–{last}"
 
 
+def _latest(decisions: Sequence[Decision], now: float) -> list[Decision]:
+    made = bisect_right(decisions, now, key=lambda each: each.first)
+    # Of repeats, only the last one's arithmetic is kept, and that must not be shown before its time.
+    return [
+        each if each.last <= now else each._replace(last=each.first, times=1, working=[])
+        for each in decisions[max(0, made - 1) : made]
+    ]
+
+
 class Screen:
     """Runs that are shown together."""
 
@@ -139,36 +150,39 @@ class Screen:
         self._across, self._width = _column_width(console.width, len(runs), _NARROWEST_TIMELINE)
         self._timeline = Timeline(runs, self._width)
 
-    def timelines(self, now: float = inf) -> RenderableType:
+    def _drawn(self, now: float) -> RenderableType:
         drawn = [_labelled(run, self._timeline.draw(index, now)) for index, run in enumerate(self._runs)]
-        return Group(_side_by_side(drawn, self._across, self._width), "", self._timeline.legend())
+        return _side_by_side(drawn, self._across, self._width)
+
+    def _tables(self, decisions: Sequence[Sequence[Decision]], most: int) -> RenderableType:
+        across, width = _column_width(self._console.width, len(self._runs), _NARROWEST_DECISIONS)
+        pairs = zip(self._runs, decisions, strict=True)
+        return _side_by_side(
+            [_labelled(run, _decision_table(run, each, width, most)) for run, each in pairs], across, width
+        )
+
+    def timelines(self) -> RenderableType:
+        return Group(self._drawn(inf), "", self._timeline.legend())
 
     def decisions(self, most: int = 12) -> RenderableType:
-        across, width = _column_width(self._console.width, len(self._runs), _NARROWEST_DECISIONS)
-        tables = [
-            _labelled(run, _decision_table(run, decisions, width, most))
-            for run, decisions in zip(self._runs, self._timeline.decisions, strict=True)
-        ]
-        return _side_by_side(tables, across, width)
+        return self._tables(self._timeline.decisions, most)
 
     def frame(self, now: float) -> RenderableType:
-        """The timelines as far as `now`, over the latest decision of each run."""
-        latest = []
-        for run, decisions in zip(self._runs, self._timeline.decisions, strict=True):
-            # Repeats are left out until the last of them, whose arithmetic is the only one kept.
-            last = next((each for each in reversed(decisions) if each.first <= now), None)
-            if last and last.last > now:
-                last = last._replace(last=last.first, times=1, working=[])
-            latest.append(_decision_table(run, [last] if last else [], self._width, 1))
-        clock = Text(f"▶ {when(self._runs[0], now)}", "bold")
-        return Group(clock, self.timelines(now), "", _side_by_side(latest, self._across, self._width))
+        """The timelines as far as `now`, over each run's latest decision, cut to the terminal's height."""
+        console, latest = self._console, [_latest(decisions, now) for decisions in self._timeline.decisions]
+        above = Group(Text(f"▶ {when(self._runs[0], now)}", "bold"), self._drawn(now))
+        lines = console.render_lines(Group(above, self._tables(latest, 1)))
+        if len(lines) > console.height - 2:
+            brief = [[each._replace(working=each.working[-1:]) for each in found] for found in latest]
+            lines = console.render_lines(Group(above, self._tables(brief, 1)))
+        return SegmentLines(lines[: console.height - 2], new_lines=True)
 
     def replay(self) -> None:
         """Animate the runs, and leave nothing behind. Where that cannot be seen, do nothing."""
         if not self._console.is_interactive:
             return
         began = time.monotonic()
-        with Live(console=self._console, auto_refresh=False, transient=True, vertical_overflow="crop") as live:
+        with Live(console=self._console, auto_refresh=False, transient=True) as live:
             while (share := (time.monotonic() - began) / _REPLAY_SECONDS) < 1:
                 live.update(self.frame(share * self._timeline.length), refresh=True)
                 time.sleep(1 / _FRAMES_A_SECOND)

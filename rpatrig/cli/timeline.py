@@ -1,7 +1,7 @@
 """A simulated run as a picture: its backlog, a lane for each runtime, and its decisions, over one time axis."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import ceil, inf
 from typing import NamedTuple
 
@@ -22,6 +22,19 @@ _TICK_STEPS = (
     *(HOUR * count for count in (1, 2, 3, 6, 12)),
     *(DAY * count for count in (1, 2, 5, 10, 20, 50, 100, 200, 400)),
 )
+
+
+class _Chart(NamedTuple):
+    name: str
+    rows: int
+    style: str
+    measure: Callable[[Series, float, float], float]  # of the stretch of time in one column
+
+
+# What waits is drawn at its peak, so that no burst falls between two columns. What runs shows how busy it was.
+_BACKLOG = _Chart("backlog", 5, "blue", Series.peak_between)
+_PENDING = _Chart("pending", 3, "yellow", Series.peak_between)
+_RUNNING = _Chart("running", 3, "cyan", Series.mean_between)
 
 
 class Mark(NamedTuple):
@@ -70,12 +83,12 @@ class Timeline:
         run = self._runs[index]
         rows: list[tuple[str, Text]] = []
         if self._queued:
-            rows += self._chart("backlog", [each.backlog for each in self._runs], index, 5, "blue")
-        rows += self._chart("pending", self._pending, index, 3, "yellow")
+            rows += self._chart(_BACKLOG, [each.backlog for each in self._runs], index)
+        rows += self._chart(_PENDING, self._pending, index)
         if self._in_lanes:
             rows += self._lane_rows(run)
         else:
-            rows += self._chart("running", self._running, index, 3, "cyan")
+            rows += self._chart(_RUNNING, self._running, index)
         rows += zip(self._names, self._mark_rows(run, self.decisions[index]), strict=True)
         shown = self._cells if now >= self.length else self._cell(now) + 1
         lines = [
@@ -98,13 +111,13 @@ class Timeline:
     def _cell(self, moment: float) -> int:
         return min(self._cells - 1, int(moment / self._cell_time + 1e-9))
 
-    def _chart(self, name: str, series: list[Series], index: int, most_rows: int, style: str) -> list[tuple[str, Text]]:
-        """Each column shows the peak of its stretch of time, so that no burst falls between two."""
+    def _chart(self, chart: _Chart, series: list[Series], index: int) -> list[tuple[str, Text]]:
+        name, most_rows, style, measure = chart
         if not (top := max(each.peak for each in series)):
             return []
         rows, step = min(most_rows, max(2, top)), self._cell_time
-        peaks = [series[index].peak_between(cell * step, (cell + 1) * step) for cell in range(self._cells)]
-        heights = [ceil(peak * rows * 8 / top) for peak in peaks]
+        levels = [measure(series[index], cell * step, (cell + 1) * step) for cell in range(self._cells)]
+        heights = [ceil(round(level * rows * 8 / top, 6)) for level in levels]
         labels = {rows - 1: f"{top:,}", (rows - 1) // 2: name}
         return [
             (labels.get(row, ""), Text("".join(_EIGHTHS[min(8, max(0, h - row * 8))] for h in heights), style))
@@ -129,8 +142,9 @@ class Timeline:
         end = self._cells if job.ended is None or job.ended >= self.length else self._cell(job.ended)
         colour = _COLOURS[list(run.triggers).index(job.trigger) % len(_COLOURS)]
         bar = [("╌" if cell < ready else "━", colour) for cell in range(first, max(first + 1, end))]
-        name = str(job.id) if len(str(job.id)) <= len(bar) else "+"
-        bar[: len(name)] = [(digit, f"{colour} reverse") for digit in name]
+        digits = [(digit, f"{colour} reverse") for digit in str(job.id)]
+        head = digits if len(digits) <= len(bar) else [("■", colour)]
+        bar[: len(head)] = head
         return first, bar
 
     def _mark_rows(self, run: Run, decisions: list[Decision]) -> Iterator[Text]:

@@ -25,9 +25,11 @@ _MEASURES: tuple[tuple[str, Callable[[Run], float | None], Callable[[float], str
     ("mean wait", lambda run: run.mean_wait, span),
     ("95% wait", lambda run: run.wait_within(0.95), span),
     ("longest wait", lambda run: run.wait_within(1), span),
+    ("items left", lambda run: run.items_left, "{:,}".format),
     ("finished at", lambda run: run.finished_at, span),
     ("runtime used", lambda run: run.runtime_used, span),
 )
+_HIDDEN_AT_ZERO = ("idle jobs", "items left")
 
 
 def formula(console: Console, result: Scaling) -> None:
@@ -72,16 +74,16 @@ def _workload(scenarios: list[Scenario]) -> str:
 
 def _cell(run: Run, runs: list[Run], measure: Callable[[Run], float | None], write: Callable[[float], str]) -> Text:
     if (value := measure(run)) is None:
-        return Text("never", "yellow")
+        return Text("–", "yellow")
     # A run that leaves work undone is best at nothing, however little it used.
     rivals = {measure(each) or 0 for each in runs if not each.items_left}
-    best = len(rivals) > 1 and not run.items_left and value == min(rivals)
+    best = not run.items_left and write(value) == write(min(rivals)) != write(max(rivals))
     return Text(write(value), "bold green" if best else "")
 
 
 def _figures(console: Console, runs: list[Run]) -> RenderableType:
     """A row for each figure and a column for each run, in as many blocks as the width asks for."""
-    measures = [each for each in _MEASURES if any(each[1](run) != 0 for run in runs) or each[0] != "idle jobs"]
+    measures = [each for each in _MEASURES if each[0] not in _HIDDEN_AT_ZERO or any(map(each[1], runs))]
     columns = [
         [Text(safe(run.scenario.label).replace(", ", "\n"), "bold"), *(_cell(run, runs, *m[1:]) for m in measures)]
         for run in runs

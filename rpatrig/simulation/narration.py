@@ -11,6 +11,8 @@ from rpatrig.simulation.run import Run
 
 def span(seconds: float) -> str:
     """A duration, no more exact than its size deserves."""
+    if seconds >= times.HOUR:
+        return times.format_duration(round(seconds / times.MINUTE) * times.MINUTE)
     return times.format_duration(round(seconds, 3 if seconds < 1 else 1 if seconds < times.MINUTE else 0))
 
 

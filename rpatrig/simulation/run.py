@@ -1,9 +1,9 @@
 """What happened in a simulation, and the figures that follow from it. Moments are seconds from its start."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import ceil
 from typing import NamedTuple
 
@@ -52,6 +52,12 @@ class Series(NamedTuple):
         first, last = bisect_left(self.moments, start), bisect_left(self.moments, end)
         steps_at_start = first < last and self.moments[first] == start
         return max(self.values[first if steps_at_start else max(0, first - 1) : last], default=0)
+
+    def mean_between(self, start: float, end: float) -> float:
+        first, last = bisect_right(self.moments, start), bisect_left(self.moments, end)
+        levels = [self.values[first - 1] if first else 0, *self.values[first:last]]
+        stretches = pairwise([start, *self.moments[first:last], end])
+        return sum(level * (b - a) for level, (a, b) in zip(levels, stretches, strict=True)) / (end - start)
 
 
 class JobSpan(NamedTuple):

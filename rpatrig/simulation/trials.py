@@ -44,7 +44,7 @@ QUEUE_OPTIONS = {
 WORKLOAD = {
     option.name: option
     for option in (
-        Option("items", values.number(1, MOST_ITEMS), "How many items arrive. Default: all at once."),
+        Option("items", values.number(1, MOST_ITEMS), "How many items arrive: all at once, unless paced."),
         Option("rate", values.ValueType("N", _rate), "They come in a bulk add of N each second, such as 3 or 0.5."),
         Option("over", values.duration(1), "They come evenly over this time, in place of --rate."),
         Option("one-by-one", values.SWITCH, "Add each item on its own, with an evaluation for each."),
