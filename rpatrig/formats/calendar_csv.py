@@ -57,7 +57,7 @@ def read_csv_days(blocks: Iterable[str], reading: Reading, zone: ZoneInfo, days:
                 raise _second_date(f"{quoted(name)} is a second date in the row.")
             _take(_day(_cell(row, date_column), reading.date_order, zone), name, days)
         except RpatrigError as error:
-            if count == 1 and header and not any(map(looks_like_date, row)):
+            if count == 1 and not any(map(looks_like_date, row)):
                 error = RpatrigError(error.message, f"{error.hint} {table.TITLE_HINT}".strip())
             raise at_line(line, error) from None
 

@@ -36,7 +36,20 @@ def read_csv_items(
 
     layout = _Layout(first.rows[0], first.lines[0], reference_field, parse_time)
     below_header = Batch(first.lines[1:], first.rows[1:])
-    return chain.from_iterable(map(layout.items, chain([below_header], batches)))
+    return chain.from_iterable(map(layout.items, _without_total(chain([below_header], batches))))
+
+
+def _without_total(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Refuse a sheet's closing sum, which would be worked like one more invoice."""
+    line, row = 0, [""]
+    for batch in batches:
+        if batch.rows:
+            line, row = batch.lines[-1], batch.rows[-1]
+        yield batch
+    label = next(filter(None, map(str.strip, row)), "")
+    if "" in row and re.fullmatch(r"(?i)(grand total|totals?|sum|summe|gesamt|合计):?", label):
+        hint = "Remove the row. If it is an item, fill in its empty cells."
+        raise RpatrigError(f"line {line}: the last row, {quoted(label)}, looks like a sum.", hint)
 
 
 class _Layout:

@@ -76,7 +76,9 @@ def read_blocks(stream: BinaryIO, encoding: str | None) -> Iterator[str]:
             raise _not_text(line, encoding) from None
         # UTF-16 without a mark is valid UTF-8, with a NUL beside each letter.
         if "\0" in text:
-            raise _not_text(line + line_breaks(text.partition("\0")[0]), encoding)
+            line += line_breaks(text.partition("\0")[0])
+            message = f"line {line}: there is a NUL character, so the file is damaged or in another encoding."
+            raise RpatrigError(message, _ENCODING_HINT)
         if at_start and text:
             text, at_start = text.lstrip("\ufeff"), False
         if text:
