@@ -47,7 +47,7 @@ def _both_strategies(*arrivals: Arrivals) -> tuple[Scenario, ...]:
 
 def _sharing(label: str, small_at: str, large_at: str) -> Scenario:
     triggers = {"small": _once(small_at, 13), "large": _once(large_at, 20)}
-    return Scenario(triggers, label, runtimes=1, job_time=2 * MINUTE, until=20 * MINUTE)
+    return Scenario(triggers, label, runtimes=1, job_time=2 * MINUTE, until=19.5 * MINUTE)
 
 
 def _nightly(label: str, start: str) -> Scenario:
