@@ -3,8 +3,10 @@
 import fcntl
 import os
 import sqlite3
+import stat
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from rpatrig.model.errors import NotFoundError, RpatrigError, StorageError
 from rpatrig.store import doorbell
@@ -23,9 +25,13 @@ _CAUSES = {
     sqlite3.SQLITE_CORRUPT: ("it is damaged", "Restore it from a backup."),
     sqlite3.SQLITE_BUSY: ("another program has kept it locked", "End that program's transaction."),
 }
+# Python fails to decode SQLite's own message where that quotes a damaged schema.
+_FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
 
 
 def _primary_code(error: Exception) -> int:
+    if isinstance(error, UnicodeDecodeError):
+        return sqlite3.SQLITE_CORRUPT
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
@@ -66,6 +72,7 @@ class SQLite(Database):
         else:
             escaped = self.location.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
             uri = f"file:{escaped}?mode=rw"
+            self._make_companions_writable()
         self._inode = self._inode_now()
         connection = sqlite3.connect(uri, _BUSY_STEP, isolation_level=None, cached_statements=256, uri=True)
         try:
@@ -77,6 +84,13 @@ class SQLite(Database):
             raise
         self._connection = connection
         return connection
+
+    def _make_companions_writable(self) -> None:
+        """Those made while the file was read-only got its mode, and would keep it read-only for good."""
+        for path in (f"{self.location}-wal", f"{self.location}-shm"):
+            with suppress(OSError):
+                if not (mode := os.stat(path).st_mode) & stat.S_IWUSR:
+                    os.chmod(path, stat.S_IMODE(mode) | stat.S_IWUSR)
 
     def _inode_now(self) -> int | None:
         try:
@@ -105,6 +119,8 @@ class SQLite(Database):
             return RpatrigError(cause, "Check --db or RPATRIG_DB, or restore the file from a backup.")
         if isinstance(error, OSError):
             cause, hint = (error.strerror or str(error)).lower(), "Check its permissions and the free space."
+            if error.filename not in (None, self.location):
+                cause += f" at {error.filename}"
         else:
             cause, hint = _CAUSES.get(_primary_code(error), (str(error), "Run `rpatrig doctor`."))
         return StorageError(f"cannot use {self.label}: {cause}. Nothing was changed.", hint)
@@ -116,7 +132,7 @@ class SQLite(Database):
                 return (self._connection or self._connect()).execute(sql, params)
             except sqlite3.ProgrammingError:
                 raise
-            except sqlite3.DatabaseError as error:
+            except _FAILURES as error:
                 if _primary_code(error) != sqlite3.SQLITE_BUSY or waited > _BUSY_LIMIT:
                     raise self._explained(error) from error
                 time.sleep(0.002)
@@ -126,7 +142,7 @@ class SQLite(Database):
         cursor = self._execute(sql, params)
         try:
             return cursor.fetchall()
-        except sqlite3.DatabaseError as error:
+        except _FAILURES as error:
             raise self._explained(error) from error
 
     def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
@@ -134,7 +150,7 @@ class SQLite(Database):
         try:
             while rows := cursor.fetchmany(16):
                 yield from rows
-        except sqlite3.DatabaseError as error:
+        except _FAILURES as error:
             raise self._explained(error) from error
 
     def run(self, sql: str, params: Params = ()) -> int:
