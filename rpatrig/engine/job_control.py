@@ -22,7 +22,7 @@ def start_now(
 ) -> list[int]:
     """Create a trigger's jobs whatever its schedule says. Where none is created, a note says why."""
     trigger = catalog.get(tx.db, Trigger, name)
-    values.inputs(inputs)
+    values.inputs(job_creation.merged_inputs(catalog.get(tx.db, Process, trigger.process), trigger, inputs))
     blueprints = [
         job_creation.blueprint(tx, trigger, target, scheduled_for=scheduled_for, inputs=inputs, manual=True)
         for target in trigger.targets

@@ -21,6 +21,10 @@ class Order(NamedTuple):
     working: str
 
 
+def merged_inputs(process: Process, trigger: Trigger, given: dict[str, Any] | None = None) -> dict[str, Any]:
+    return {**json.loads(process.inputs), **json.loads(trigger.inputs), **(given or {})}
+
+
 def blueprint(
     tx: Txn,
     trigger: Trigger,
@@ -33,7 +37,7 @@ def blueprint(
     process = catalog.get(tx.db, Process, trigger.process)
     merged = trigger.inputs
     if inputs or process.inputs != "{}":
-        merged = values.as_json(json.loads(process.inputs) | json.loads(trigger.inputs) | (inputs or {}))
+        merged = values.as_json(merged_inputs(process, trigger, inputs))
     return Job(
         0,
         process.name,

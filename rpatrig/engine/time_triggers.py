@@ -35,6 +35,7 @@ def schedule(tx: Txn, trigger: Trigger) -> "Schedule":
         calendar=tx.calendar(trigger.calendar) if trigger.calendar else None,
         on_holiday=trigger.on_holiday,
         working_day=trigger.working_day,
+        since=trigger.created_at,
     )
 
 
@@ -74,6 +75,8 @@ def until_disabled(trigger: Trigger, occurrences: Iterator["Occurrence"]) -> Ite
 
 def coming(tx: Txn, trigger: Trigger, after: float) -> Iterator["Occurrence"]:
     """The firings after this instant, if the trigger is or were enabled."""
+    if after < trigger.created_at - 1:
+        trigger = trigger._replace(created_at=after)  # A look at the past, as if it had existed then.
     return until_disabled(trigger, schedule(tx, trigger).firings(after))
 
 

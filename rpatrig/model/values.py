@@ -108,7 +108,7 @@ def number(lowest: int, highest: int = 1_000_000_000) -> ValueType:
     def read(raw: object) -> int:
         if not re.fullmatch(r"[+-]?[0-9]{1,18}", str(raw).strip()):
             raise RpatrigError(f"{quoted(raw)} is not a whole number.")
-        if not lowest <= (value := int(str(raw))) <= highest:
+        if not lowest <= (value := int(str(raw).strip())) <= highest:
             raise RpatrigError(f"{value} is out of range.", f"Use a number from {lowest} to {highest:,}.")
         return value
 

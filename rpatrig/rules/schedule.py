@@ -67,6 +67,7 @@ class Schedule:
     """One of `cron`, `every` and `at`. Times with a fraction of a second are made whole.
 
     `every` counts from `start_at`, which itself fires, or else from `anchor`, which does not.
+    No time before `since` is moved to a later day: a trigger owes nothing from before it existed.
     """
 
     def __init__(
@@ -81,6 +82,7 @@ class Schedule:
         calendar: WorkCalendar | None = None,
         on_holiday: str = "skip",
         working_day: int | None = None,
+        since: float = 0.0,
     ) -> None:
         if (cron, every, at).count(None) != 2:
             raise RpatrigError("a schedule needs exactly one of --cron, --every and --at.")
@@ -89,6 +91,7 @@ class Schedule:
         self._tz = zone(timezone)
         self._cron = None if cron is None else parse_cron(cron)
         self._every = every
+        self._since = floor(since)
         self._at = None if at is None else ceil(at)
         self._start_at = None if start_at is None else ceil(start_at)
         self._first_day = FIRST_DAY if self._start_at is None else day_of(self._tz, self._start_at)
@@ -261,7 +264,9 @@ class Schedule:
             first, last = day + 1, (workdays.nearest(day + 1, 1) or day) - 1
         if first <= last:
             for closed in self._scheduled_days(first, last):
-                yield _Closed(self._scheduled(closed), workdays.why_closed(closed) or "")
+                scheduled = self._scheduled(closed)
+                owed = scheduled._replace(times=onward(scheduled.times, self._since - scheduled.clock.start))
+                yield _Closed(owed, workdays.why_closed(closed) or "")
 
     def _with_closed_days(self, workdays: Workdays, after: int) -> Iterator[Occurrence]:
         day = day_of(self._tz, after)

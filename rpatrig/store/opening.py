@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from rpatrig.model.errors import NotFoundError, RpatrigError
+from rpatrig.model.errors import NotFoundError, RpatrigError, StorageError
 from rpatrig.store import schema
 from rpatrig.store.database import Database
 from rpatrig.store.sqlite import SQLite
@@ -43,7 +43,8 @@ def version(db: Database) -> int:
         return 0
     if not tables >= {"installation", "triggers", "firings"}:
         raise RpatrigError(f"{db.label} is not a rpatrig state file.", "Check --db or RPATRIG_DB.")
-    found: int = db.value("SELECT version FROM installation")
+    if not isinstance(found := db.value("SELECT version FROM installation"), int):
+        raise StorageError(f"cannot use {db.label}: it is damaged. Nothing was changed.", "Restore it from a backup.")
     if found > schema.VERSION:
         cause = f"{db.label} is from a newer rpatrig (format {found}; this one reads up to {schema.VERSION})."
         raise RpatrigError(cause, "Upgrade rpatrig.")

@@ -196,6 +196,14 @@ def test_firings_moved_to_the_same_day_merge(world):
     assert fired(world) == [at("2027-03-08T09:00Z")]
 
 
+def test_a_new_trigger_owes_nothing_from_the_weekend_before(world):
+    office(world)
+    world.add_trigger("t", cron="0 9 * * SAT", calendar="office", on_holiday="next")
+    for day in (1, 6, 8):
+        world.tick(f"2027-03-0{day}T09:00Z")
+    assert fired(world) == [at("2027-03-08T09:00Z")]
+
+
 def test_a_firing_moved_earlier_does_not_fire_again_when_its_holiday_is_removed(world):
     office(world, "2027-03-03")
     world.add_trigger("t", cron="0 9 3 * *", calendar="office", on_holiday="previous", strategy="no-limit")
