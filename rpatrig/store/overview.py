@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rpatrig.model.activity import ACTIVE_STATES, ITEM_STATES, JOB_STATES, WAITING_STATES
 from rpatrig.model.records import Trigger
 from rpatrig.store import catalog
-from rpatrig.store.database import Database, literals
+from rpatrig.store.database import Database, conditions, literals
 
 
 class TriggerCounts(NamedTuple):
@@ -83,3 +83,13 @@ def busiest_queues(db: Database, limit: int, up_to: int) -> list[tuple[str, dict
     names = db.column(f"SELECT name FROM queues ORDER BY {has_work} DESC, name LIMIT ?", (limit,))
     sql = "SELECT count(*) FROM (SELECT 1 FROM items WHERE queue = ? AND state = ? LIMIT ?) AS counted"
     return [(name, {state: db.value(sql, (name, state, up_to)) for state in ITEM_STATES}) for name in names]
+
+
+def schedules_due(db: Database, until: float, name: str | None) -> list[tuple[float, str]]:
+    """The enabled time triggers that have a time up to `until`, each with its first."""
+    clause, params = conditions({"next_at <= ?": until, "name = ?": name})
+    return db.rows(f"SELECT next_at, name FROM triggers WHERE queue IS NULL AND {clause}", params)
+
+
+def widest_trigger_names(db: Database) -> list[str]:
+    return db.column("SELECT name FROM triggers WHERE queue IS NULL ORDER BY length(name) DESC LIMIT 50")

@@ -1,0 +1,94 @@
+"""Looking back at what is on record about one trigger."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rpatrig.model.activity import WAITING_STATES, Event, Job
+from rpatrig.store.database import Database, Params, literals, quoted_columns
+from rpatrig.store.jobs import Line
+from rpatrig.store.triggers import Firing
+
+_SHOWN = 5
+_IN_LINE = f"state IN {literals(WAITING_STATES)} AND folder = ? AND target_machine = ? AND target_host = ?"
+
+
+class SomeJobs(NamedTuple):
+    total: int = 0
+    first: tuple[Job, ...] = ()
+
+
+def _events(db: Database, index: str, clause: str, params: Params) -> list[Event]:
+    sql = f"SELECT {quoted_columns(Event._fields)} FROM events {db.indexed_by(index)} WHERE {clause}"
+    return [Event._make(row) for row in db.rows(sql, params)]
+
+
+def events_from(db: Database, trigger: str, kinds: Sequence[str], since: float) -> list[Event]:
+    clause = f"trigger = ? AND kind IN {literals(kinds)} AND at >= ? ORDER BY id"
+    return _events(db, "events_by_trigger", clause, (trigger, since))
+
+
+def latest_event(db: Database, trigger: str, kinds: Sequence[str], until: float) -> Event | None:
+    clause = f"trigger = ? AND kind IN {literals(kinds)} AND first_at <= ? ORDER BY id DESC LIMIT 1"
+    return next(iter(_events(db, "events_by_trigger", clause, (trigger, until))), None)
+
+
+def audits_of(db: Database, label: str, since: float) -> list[Event]:
+    """The audit entries about something other than a trigger."""
+    clause = "trigger IS NULL AND kind = 'audit' AND at >= ? AND substr(message, 1, ?) = ? ORDER BY id"
+    return _events(db, "events_by_trigger", clause, (since, len(label), label))
+
+
+def pause_in_force(db: Database, at: float) -> Event | None:
+    """The event that had paused everything at this time."""
+    clause = "kind IN ('paused', 'unpaused') AND detail IS NULL AND at <= ? ORDER BY id DESC LIMIT 1"
+    return next((event for event in _events(db, "events_by_kind", clause, (at,)) if event.kind == "paused"), None)
+
+
+def firing_after(db: Database, trigger: str, after: float) -> Firing | None:
+    sql = """
+        SELECT scheduled_for, fired_at, outcome FROM firings WHERE trigger = ? AND scheduled_for > ?
+        ORDER BY scheduled_for LIMIT 1"""
+    row = db.row(sql, (trigger, after))
+    return Firing._make(row) if row else None
+
+
+def _jobs(db: Database, index: str, clause: str, params: Params) -> SomeJobs:
+    sql = f"""
+        SELECT count(*) OVER (), {quoted_columns(Job._fields)} FROM jobs {db.indexed_by(index)}
+        WHERE trigger = ? AND {clause} ORDER BY priority, id LIMIT {_SHOWN}"""
+    rows = db.rows(sql, params)
+    return SomeJobs(rows[0][0] if rows else 0, tuple(Job._make(row[1:]) for row in rows))
+
+
+def jobs_for(db: Database, trigger: str, scheduled_for: float) -> SomeJobs:
+    return _jobs(db, "jobs_by_trigger", "scheduled_for = ?", (trigger, scheduled_for))
+
+
+def jobs_created(db: Database, trigger: str, at: float) -> SomeJobs:
+    return _jobs(db, "jobs_by_age", "created_at = ? AND NOT manual", (trigger, at))
+
+
+def jobs_unfinished_at(db: Database, trigger: str, at: float) -> SomeJobs:
+    return _jobs(db, "jobs_by_trigger", "created_at <= ? AND (ended_at IS NULL OR ended_at > ?)", (trigger, at, at))
+
+
+def jobs_in(db: Database, trigger: str, states: Sequence[str]) -> SomeJobs:
+    return _jobs(db, "jobs_unfinished", f"ended_at IS NULL AND state IN {literals(states)}", (trigger,))
+
+
+def waiting_jobs(db: Database, trigger: str) -> dict[Line, SomeJobs]:
+    """A trigger's waiting jobs, by the line that they stand in."""
+    sql = f"""
+        SELECT DISTINCT folder, target_machine, target_host FROM jobs {db.indexed_by("jobs_unfinished")}
+        WHERE trigger = ? AND ended_at IS NULL AND state IN {literals(WAITING_STATES)}"""
+    lines = sorted(db.rows(sql, (trigger,)))
+    return {line: _jobs(db, "jobs_unfinished", f"ended_at IS NULL AND {_IN_LINE}", (trigger, *line)) for line in lines}
+
+
+def count_ahead(db: Database, line: Line, job: Job, up_to: int) -> int:
+    """The jobs in a line that would start before this one. Counting stops at `up_to`."""
+    sql = f"""
+        SELECT count(*) FROM (
+            SELECT 1 FROM jobs {db.indexed_by("jobs_in_line")}
+            WHERE {_IN_LINE} AND (priority, id) < (?, ?) LIMIT ?) AS ahead"""
+    return int(db.value(sql, (*line, job.priority, job.id, up_to)))
