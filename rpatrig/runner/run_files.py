@@ -9,10 +9,12 @@ held, the run is looked after. Once it is not, the journal tells what happened:
     no journal    nothing is known, as after restoring a backup: the job is lost
 """
 
+import fcntl
 import json
 import os
 import re
 import stat
+import sys
 import time
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -111,6 +113,9 @@ class RunFiles:
             journal.write(f"\n{json.dumps(facts)}".encode())
             journal.flush()
             os.fsync(journal)
+            if sys.platform == "darwin":  # Its fsync leaves the data in the drive's cache.
+                with suppress(OSError):
+                    fcntl.fcntl(journal, fcntl.F_FULLFSYNC)
 
     def facts(self) -> dict[str, Any] | None:
         """All that the journal says; None if it is empty."""

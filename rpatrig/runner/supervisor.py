@@ -137,10 +137,11 @@ class Supervisor:
             self._kill()
         while child.poll() is None:
             self._wait(None)
-        if self._stopping and not self._launch.process.each_item:
+        told_to_stop = self._stopping and not self._launch.process.each_item
+        if told_to_stop or (child.returncode < 0 and self._job.queue is not None):
             from rpatrig.runner import sessions
 
-            # What it started was told to stop too, and may still be finishing an item.
+            # What it started may still be finishing an item, which must not be handed out again meanwhile.
             while sessions.members(os.getpid(), child.pid):
                 self._wait(0.05)
         return child.returncode

@@ -20,3 +20,15 @@ def test_an_item_whose_output_no_database_could_quote_is_still_done(shared_cli):
     shared_cli("queue", "add", "q")
     shared_cli("tick", "--wait", timeout=30)
     assert shared_cli.json("item", "show", 1)["state"] == "successful"
+
+
+def test_an_item_is_not_retried_while_the_child_of_its_killed_command_is_at_work(cli):
+    body = """
+        if [ -e steps ]; then echo retried >> steps; exit; fi
+        (echo began >> steps; kill -9 $$; sleep 0.5; echo ended >> steps) &
+        wait"""
+    cli("queue", "create", "q", "--retries", "1")
+    cli("trigger", "add", "t", "--queue", "q", "--each-item", "--shell", body)
+    cli("queue", "add", "q")
+    cli("tick", "--wait")
+    assert cli.lines("steps") == ["began", "ended", "retried"]
