@@ -1,5 +1,6 @@
 """`trigger why`."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 from zoneinfo import ZoneInfo
 
@@ -15,7 +16,6 @@ from rpatrig.store import catalog
 if TYPE_CHECKING:
     from rpatrig.engine.why.explanation import Explanation
     from rpatrig.engine.why.finding import Finding
-    from rpatrig.engine.why.waits import Waits
 
 _EXAMPLE = "rpatrig trigger why\nrpatrig trigger why report --at 2027-03-01T09:00"
 
@@ -65,10 +65,11 @@ def why(
     from rpatrig.engine.why.explanation import explain
     from rpatrig.engine.why.waits import Waits
 
-    def answer(tx: Txn, trigger: Trigger, waits: "Waits") -> "Explanation":
+    def answer(tx: Txn, trigger: Trigger, waits: Waits) -> "Explanation":
         zone = times.zone(trigger.timezone)
         return explain(tx, trigger, None if at is None else times.parse_time(at, zone, tx.now, look_back=True), waits)
 
+    answers: Iterator[Explanation]
     if name is None:
         tx = invocation.moment()
         waits = Waits(tx)
@@ -77,7 +78,7 @@ def why(
         answers = (answer(tx, trigger, waits) for trigger in catalog.each(tx.db, Trigger, listing.limit))
     else:
         tx, one = invocation.read(lambda tx: (tx, answer(tx, catalog.get(tx.db, Trigger, name), Waits(tx))))
-        answers = (each for each in [one])
+        answers = iter([one])
     if name is not None and listing.json:
         output.emit(_document(one))
     elif listing.json or listing.csv:

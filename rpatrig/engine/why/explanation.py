@@ -1,7 +1,7 @@
 """The whole answer for one trigger at one time."""
 
 from datetime import datetime, time
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from rpatrig.engine import time_triggers, triggers
@@ -12,6 +12,7 @@ from rpatrig.engine.why.record import Record
 from rpatrig.engine.why.waits import Waits
 from rpatrig.model import times
 from rpatrig.model.records import Trigger
+from rpatrig.store.history import firing_after
 from rpatrig.store.triggers import last_firing
 
 
@@ -50,15 +51,17 @@ class _Timeline:
         return self._record.fired(firing, firing.scheduled_for) if firing else None
 
     def latest(self, until: float) -> Finding | None:
-        firing = last_firing(self._tx.db, self._trigger.name, until)
-        found = [firing.scheduled_for] if firing else []
+        """The latest time that was scheduled, had a firing moved to it, or is on record as fired."""
+        found = []
         if until >= self._since:
             if (first := time_triggers.first_due(Txn(self._tx.db, self._since), self._bare)) is not None:
-                bare = time_triggers.schedule(self._tx, self._bare)
-                found += [last.at for last in [bare.last_firing(first - 1, until)] if last]
+                found.append(time_triggers.schedule(self._tx, self._bare).last_firing(first - 1, until))
             if self._trigger.on_holiday != "skip":
-                found += [last.at for last in [self._plan.last_firing(self._since, until)] if last]
-        return self.fate(max(found)) if found else None
+                found.append(self._plan.last_firing(self._since, until))
+        instants = [each.at for each in found if each]
+        if firing := last_firing(self._tx.db, self._trigger.name, until):
+            instants.append(firing.scheduled_for)
+        return self.fate(max(instants)) if instants else None
 
     def following(self, after: float) -> list[Finding]:
         if after < self._since or not (first := next(self._plan.occurrences(after), None)):
@@ -74,15 +77,23 @@ class _Timeline:
         verdict = latest or Finding("not-due", "No scheduled time has come yet" if later else "It has no time to come")
         return verdict, self.last_fired(now) if verdict.kind not in ("fired", "skipped") else None, later
 
+    def _first_of_day(self, at: float) -> float | None:
+        """The day's first scheduled time, if this is the midnight that a bare date stands for."""
+        zone = times.zone(self._trigger.timezone)
+        if (local := datetime.fromtimestamp(at, zone)).time() != time():
+            return None
+        found = [each.at for each in islice(self._plan.occurrences(max(at, self._since)), 1)]
+        if firing := firing_after(self._tx.db, self._trigger.name, at):
+            found.append(firing.scheduled_for)
+        return min((each for each in found if times.local_date(each, zone) == local.date()), default=None)
+
     def around(self, at: float) -> tuple[Finding, Finding | None, list[Finding]]:
         """A question about a few minutes after a scheduled time is about that time, and a bare date about its day."""
         latest, later = self.latest(at), self.following(at)
         if latest and latest.at == at:
             return latest, None, later
-        zone = times.zone(self._trigger.timezone)
-        local = datetime.fromtimestamp(at, zone)
-        if later and local.time() == time() and times.local_date(later[0].at or at, zone) == local.date():
-            return later[0], None, later[1:]
+        if (first := self._first_of_day(at)) is not None:
+            return self.fate(first), None, self.following(first)
         if latest and latest.at is not None and at - latest.at <= self._tx.settings.misfire_grace:
             return latest, None, later
         if at < self._since:
