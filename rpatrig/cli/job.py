@@ -67,8 +67,8 @@ def show(job_id: Id, as_json: Json = False) -> None:
 class _LogCopier:
     """Copies what is new in a job's log. Off a terminal the bytes go out untouched."""
 
-    def __init__(self, job_id: int) -> None:
-        self._job_id = job_id
+    def __init__(self, job_id: int, *, as_json: bool) -> None:
+        self._job_id, self._as_json = job_id, as_json
         self._path = run_files.log_path(invocation.engine().db.workdir, job_id)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.copied = 0
@@ -79,14 +79,16 @@ class _LogCopier:
         try:
             with open(self._path, "rb") as log:
                 log.seek(self.copied)
-                while chunk := log.read(1 << 16):
+                while chunk := log.read(1 << 20):
                     self.copied += len(chunk)
                     self.write(chunk)
         except FileNotFoundError:
             pass
 
     def write(self, chunk: bytes) -> None:
-        if sys.stdout.isatty():
+        if self._as_json:
+            chunk = f"{rendering.to_json({'id': self._job_id, 'text': self._decoder.decode(chunk)})}\n".encode()
+        elif sys.stdout.isatty():
             parts = re.split(r"(\r?\n|\t)", self._decoder.decode(chunk))
             chunk = "".join(part if at % 2 else output.safe(part) for at, part in enumerate(parts)).encode()
         sys.stdout.buffer.write(chunk)
@@ -102,9 +104,12 @@ def _ran_elsewhere(tx: Txn, job: Job) -> bool:
 def logs(
     job_id: Id,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the job ends.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help='Print a line of JSON for each piece, with its "text".')
+    ] = False,
 ) -> None:
     """Print what a job wrote to its standard output and error."""
-    copier = _LogCopier(job_id)
+    copier = _LogCopier(job_id, as_json=as_json)
 
     def has_stopped_writing(tx: Txn) -> bool:
         return jobs.get(tx.db, job_id).state in (*FINAL_STATES, "suspended")

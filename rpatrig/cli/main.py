@@ -1,5 +1,6 @@
 """The entry point: runs one command, and turns whatever stops it into a message and an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -43,6 +44,7 @@ def _status(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # Imports and bulk adds make many objects, and hardly any garbage.
     output.prepare_streams()
     status = _status(sys.argv[1:])
     try:

@@ -30,8 +30,14 @@ def _final_state(job: Job, ending: Ending) -> tuple[str, str | None]:
 
 def end_run(tx: Txn, job_id: int, run: int, ending: Ending) -> None:
     """Record how a run ended, unless someone has already."""
-    if (job := jobs.find(tx.db, job_id)) and job.runs == run and job.state in ACTIVE_STATES:
+    if not (job := jobs.find(tx.db, job_id)) or job.runs != run:
+        return
+    if job.state in ACTIVE_STATES:
         end(tx, job, ending)
+    elif job.exit_code is None and ending.exit_code is not None:
+        message = f"Job {job.id} was declared lost, but ran on and ended with exit status {ending.exit_code}"
+        tx.record("error", "job-faulted", message, trigger=job.trigger, job_id=job.id)
+        jobs.update(tx.db, job, exit_code=ending.exit_code, output=ending.output, log_tail=ending.log_tail)
 
 
 def end(tx: Txn, job: Job, ending: Ending) -> None:

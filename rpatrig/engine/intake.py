@@ -1,5 +1,6 @@
 """Adding items to queues, one or millions at a time."""
 
+import marshal
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from rpatrig.model.errors import DuplicateError, RpatrigError, StorageError, cou
 from rpatrig.model.items import NewItem
 from rpatrig.model.records import Queue
 from rpatrig.store import catalog, items, triggers
+from rpatrig.store.items import Batch
 
 _CHUNK_ITEMS = 500
 _CHUNK_CHARACTERS = 1 << 19
@@ -52,24 +54,23 @@ class _Spool:
     """Items parked on disk, so that no lock is held while they are read, however slowly they come."""
 
     def __init__(self, file: IO[bytes], source: Iterable[NewItem]) -> None:
-        import pickle
-
-        self._file, self._chunks = file, 0
+        self._file, self._sizes = file, []
         self.total = 0
         self.first_without_reference: int | None = None
         for chunk in _chunked(source):
-            if self.first_without_reference is None:
-                self.first_without_reference = next((item[0] for item in chunk if item[2] is None), None)
-            pickle.dump(chunk, file)
-            self._chunks += 1
+            lines, *columns = zip(*chunk, strict=True)
+            batch = Batch.of(columns)
+            if self.first_without_reference is None and None in batch.references:
+                self.first_without_reference = lines[batch.references.index(None)]
+            self._sizes.append(file.write(marshal.dumps((lines, *batch), 2)))
             self.total += len(chunk)
         file.flush()
 
-    def __iter__(self) -> Iterator[list[NewItem]]:
-        import pickle
-
+    def __iter__(self) -> Iterator[tuple[tuple[int, ...], Batch]]:
         self._file.seek(0)
-        return (pickle.load(self._file) for _ in range(self._chunks))
+        for size in self._sizes:
+            lines, *batch = marshal.loads(self._file.read(size))
+            yield lines, Batch(*batch)
 
 
 def _chunked(source: Iterable[NewItem]) -> Iterator[list[NewItem]]:
@@ -101,11 +102,12 @@ def _spooled(engine: Engine, source: Iterable[NewItem]) -> Iterator[_Spool]:
         raise StorageError("the disk is full. Nothing was added.", "Free some space and try again.") from None
 
 
-def _duplicate(tx: Txn, queue: Queue, spool: _Spool, chunk: list[NewItem], before: int) -> DuplicateError:
-    """Name the first item of `chunk` that was refused. `before` is the highest id from before the bulk add."""
-    references = {item[2] for item in chunk}
+def _duplicate(tx: Txn, queue: Queue, spool: _Spool, batch: Batch, before: int) -> DuplicateError:
+    """Name the first item of `batch` that was refused. `before` is the highest id from before the bulk add."""
+    references = set(batch.references)
     first_lines: dict[str | None, int] = {}
-    for line, _, reference, *_ in (item for part in spool for item in part if item[2] in references):
+    placed = (pair for lines, part in spool for pair in zip(lines, part.references, strict=True))
+    for line, reference in (pair for pair in placed if pair[1] in references):
         holder = items.holder_of(tx.db, queue.name, reference) or 0
         if holder <= before or reference in first_lines:
             first = (
@@ -140,11 +142,11 @@ def add_many(
         if queue.unique and (line := spool.first_without_reference) is not None:
             raise _needs_reference(queue, f"line {line}", "a Reference column or --reference-field")
         before, added, seen = items.highest_id(tx.db), 0, 0
-        for chunk in spool:
-            added += items.insert_many(tx.db, queue, chunk, tx.now)
-            seen += len(chunk)
+        for _, batch in spool:
+            added += items.insert_many(tx.db, queue, batch, tx.now)
+            seen += batch.size
             if added < seen and not skip_duplicates:
-                raise _duplicate(tx, queue, spool, chunk, before)
+                raise _duplicate(tx, queue, spool, batch, before)
             on_progress(seen, spool.total)
         if seen > added:
             message = f"Passed over {counted(seen - added, 'duplicate')} for queue {quoted(queue.name)}"

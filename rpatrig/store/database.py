@@ -40,6 +40,10 @@ class Database(ABC):
         """Identifies the passes that can see each other's jobs."""
         return f"{os.uname().nodename}:{self.workdir}" if self.spans_computers else ""
 
+    def location_for_jobs(self) -> str:
+        """What opens it from a job, whose environment may well end up in its log."""
+        return self.location
+
     @abstractmethod
     def rows(self, sql: str, params: Params = ()) -> list[Row]: ...
 
@@ -88,6 +92,11 @@ class Database(ABC):
 
     @abstractmethod
     def _rollback(self) -> None: ...
+
+    def insert(self, sql: str, params: Params) -> int | None:
+        """Run an INSERT of one row, and return its id; None if a conflict kept it out."""
+        new_id: int | None = self.value(f"{sql} RETURNING id", params)
+        return new_id
 
     def row(self, sql: str, params: Params = ()) -> Row | None:
         rows = self.rows(sql, params)

@@ -13,6 +13,7 @@ One index, on (queue, state, lane, due, id), puts the item that matters next at 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
+from typing import Any, NamedTuple
 
 from rpatrig.model.activity import ITEM_STATES, Attempt, Item, Outcome
 from rpatrig.model.errors import NotFoundError
@@ -23,6 +24,7 @@ from rpatrig.store.database import Database, Params, conditions, marks, quoted_c
 
 _COLUMNS = quoted_columns(Item._fields)
 _SELECT = f"SELECT {_COLUMNS} FROM items"
+_INSTANT = "DOUBLE PRECISION"
 _READY = "queue = ? AND state = 'new' AND lane < 6"
 _POSTPONED = "queue = ? AND state = 'new' AND lane = 6"
 _READY_LANE = "CASE WHEN deadline IS NULL THEN priority + 3 ELSE priority END"
@@ -33,37 +35,57 @@ def _where(db: Database, clause: str, params: Params = ()) -> list[Item]:
     return [Item._make(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
 
 
-@lru_cache(maxsize=16)
-def _insert(count: int) -> str:
+class Batch(NamedTuple):
+    """Items to insert. A column is a tuple with each item's value, or the one value that they all have.
+
+    Most columns of most files hold one value, which is then spooled and bound once and not a million times.
+    """
+
+    size: int
+    columns: tuple[Any, ...]  # in the order of _GIVEN
+
+    @classmethod
+    def of(cls, columns: Sequence[tuple[Any, ...]]) -> "Batch":
+        data, *others = columns
+        return cls(len(data), (data, *(each[0] if each.count(each[0]) == len(data) else each for each in others)))
+
+    @property
+    def references(self) -> tuple[str | None, ...]:
+        column = self.columns[1]
+        return column if isinstance(column, tuple) else (column,) * self.size
+
+
+_GIVEN = {"data": "TEXT", "reference": "TEXT", "priority": "BIGINT"} | dict.fromkeys(("deadline", "postpone"), _INSTANT)
+_SHARED = {"queue": "TEXT", "added_at": _INSTANT, "is_unique": "BOOLEAN"}
+_LANE_AND_DUE = f"""
+    CASE WHEN postpone > added_at THEN 6 ELSE {_READY_LANE} END,
+    CASE WHEN postpone > added_at THEN postpone ELSE coalesce(deadline, 0) END"""
+
+
+@lru_cache(maxsize=64)
+def _insert(size: int, varying: tuple[str, ...]) -> str:
+    types = _SHARED | _GIVEN
+    sources = {name: f"column{varying.index(name) + 1}" if name in varying else "?" for name in types}
     # Every value is cast, since PostgreSQL takes a column of NULL parameters for text.
-    instant = "CAST({} AS DOUBLE PRECISION)".format
+    typed = ", ".join(f"CAST({sources[name]} AS {types[name]}) AS {name}" for name in types)
+    rows = f"FROM (VALUES {', '.join([f'({marks(len(varying))})'] * size)}) AS given" if varying else ""
     return f"""
-        INSERT INTO items (queue, added_at, is_unique, data, reference, priority, deadline, postpone, lane, due)
-        SELECT queue, now, is_unique, data, reference, priority, deadline, postpone,
-            CASE WHEN postpone > now THEN 6 ELSE {_READY_LANE} END,
-            CASE WHEN postpone > now THEN postpone ELSE coalesce(deadline, 0) END
-        FROM (
-            SELECT CAST(? AS TEXT) AS queue, {instant("?")} AS now, CAST(? AS BOOLEAN) AS is_unique,
-                column2 AS data, column3 AS reference, CAST(column4 AS BIGINT) AS priority,
-                {instant("column5")} AS deadline, {instant("column6")} AS postpone
-            FROM (VALUES {", ".join(["(?, ?, ?, ?, ?, ?)"] * count)}) AS given
-        ) AS typed
+        INSERT INTO items ({", ".join(types)}, lane, due)
+        SELECT *, {_LANE_AND_DUE} FROM (SELECT {typed} {rows}) AS typed
         WHERE TRUE ON CONFLICT DO NOTHING"""
 
 
-def _insert_params(queue: Queue, new: Sequence[NewItem], now: float) -> Params:
-    return (queue.name, now, True if queue.unique else None, *chain.from_iterable(new))
-
-
-def insert_many(db: Database, queue: Queue, new: Sequence[NewItem], now: float) -> int:
+def insert_many(db: Database, queue: Queue, batch: Batch, now: float) -> int:
     """Add these in order, passing over those whose unique reference is taken. Returns how many went in."""
-    return db.run(_insert(len(new)), _insert_params(queue, new, now))
+    varying = {name: column for name, column in zip(_GIVEN, batch.columns, strict=True) if isinstance(column, tuple)}
+    shared = [column for column in batch.columns if not isinstance(column, tuple)]
+    each = chain.from_iterable(zip(*varying.values(), strict=True))
+    return db.run(_insert(batch.size, tuple(varying)), (queue.name, now, bool(queue.unique) or None, *shared, *each))
 
 
 def insert(db: Database, queue: Queue, new: NewItem, now: float) -> int | None:
     """The new item's id, or None if its unique reference is taken."""
-    item_id: int | None = db.value(f"{_insert(1)} RETURNING id", _insert_params(queue, [new], now))
-    return item_id
+    return db.insert(_insert(1, ()), (queue.name, now, bool(queue.unique) or None, *new[1:]))
 
 
 def holder_of(db: Database, queue: str, reference: str | None) -> int | None:

@@ -30,7 +30,7 @@ _SAME_TARGET = "target_account = ? AND target_machine = ? AND target_host = ?"
 _GIVEN = Job._fields[1 : Job._fields.index("state")]
 _INSERT = f"""
     INSERT INTO jobs ({quoted_columns(_GIVEN)}, likeness)
-    VALUES ({marks(len(_GIVEN) + 1)}) RETURNING id"""
+    VALUES ({marks(len(_GIVEN) + 1)})"""
 
 
 def _where(db: Database, clause: str, params: Params = ()) -> list[Job]:
@@ -44,7 +44,7 @@ def _likeness(target: Target, inputs: str) -> int:
 def insert(db: Database, job: Job, count: int) -> list[int]:
     """Create `count` pending jobs like this one, and return their ids."""
     params = (*job[1 : len(_GIVEN) + 1], _likeness(job.target, job.inputs))
-    return [db.value(_INSERT, params) for _ in range(count)]
+    return [db.insert(_INSERT, params) or 0 for _ in range(count)]
 
 
 def find(db: Database, job_id: int) -> Job | None:

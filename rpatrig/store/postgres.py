@@ -1,10 +1,12 @@
 """What is particular to PostgreSQL."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
+from urllib.parse import quote, urlencode
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -74,6 +76,18 @@ class Postgres(Database):
     def workdir(self) -> str:
         token = self.value("SELECT token FROM installation")
         return os.path.expanduser(f"~/.local/share/rpatrig/{token}")
+
+    def location_for_jobs(self) -> str:
+        """The URL with its password moved to a private file."""
+        parts = conninfo_to_dict(self.location)
+        if not (password := parts.pop("password", None) or os.environ.get("PGPASSWORD")):
+            return self.location
+        os.makedirs(self.workdir, 0o700, exist_ok=True)
+        path = parts["passfile"] = f"{self.workdir}/pgpass"
+        with tempfile.NamedTemporaryFile("w", dir=self.workdir, delete=False) as file:
+            file.write("*:*:*:*:" + str(password).replace("\\", "\\\\").replace(":", "\\:") + "\n")
+        os.replace(file.name, path)
+        return f"postgresql://?{urlencode(parts, quote_via=quote)}"
 
     def _explained(self, error: psycopg.Error) -> StorageError:
         if self._cursor and self._cursor.connection.closed:

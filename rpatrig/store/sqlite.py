@@ -156,6 +156,10 @@ class SQLite(Database):
     def run(self, sql: str, params: Params = ()) -> int:
         return self._execute(sql, params).rowcount
 
+    def insert(self, sql: str, params: Params) -> int | None:
+        cursor = self._execute(sql, params)  # RETURNING would cost a temporary table.
+        return cursor.lastrowid if cursor.rowcount else None
+
     def tables(self) -> set[str]:
         return set(self.column("SELECT name FROM sqlite_master WHERE type = 'table'"))
 

@@ -159,3 +159,14 @@ def test_deleting_a_trigger_stops_its_pending_jobs_and_spares_the_running_one(wo
     assert world.states() == ["successful", "running", "stopped"]
     assert world.job(3).reason == "its trigger was deleted"
     assert world.add_trigger("t", every="1h", command=["false"])
+
+
+def test_a_job_that_was_declared_lost_but_ran_on_raises_an_alert(world):
+    start(world, "t", machine="bank")
+    world.tick(host="bank-1")
+    world.move("11m")
+    world.do(job_control.declare_lost, 1)
+    world.end(1)
+    world.end(1)
+    assert (world.job(1).state, world.job(1).exit_code) == ("faulted", 0)
+    assert ["ran on" in alert.message for alert in world.alerts()] == [False, True]

@@ -26,7 +26,7 @@ def test_a_job_outlives_its_tick_and_its_log_and_status_are_kept(shared_cli):
     cli.release()
     assert "exit status 7" in cli("job", "wait", 1, status=1).stderr
     assert (cli.job(1)["state"], cli.job(1)["exit_code"]) == ("faulted", 7)
-    assert cli("job", "logs", 1).stdout == "out\nerr\n"
+    assert cli("job", "logs", 1).stdout == cli.json("job", "logs", 1)["text"] == "out\nerr\n"
 
 
 def test_a_job_gets_the_documented_environment_and_nothing_of_the_callers(cli):

@@ -3,6 +3,7 @@
 import os
 import signal
 from collections import Counter
+from pathlib import Path
 
 import psutil
 import pytest
@@ -154,6 +155,22 @@ def test_no_password_is_shown(fleet, url):
         )
     ]
     assert not [result for result in said if "ter2" in result.stdout + result.stderr]
+
+
+def test_a_job_reaches_a_server_that_asks_for_a_password(tmp_path, own_server):
+    import psycopg
+
+    url = own_server.new_database()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("ALTER ROLE rpatrig PASSWORD 'hun:ter\\2'")
+    own_server.stop()
+    Path(own_server.directory, "data/pg_hba.conf").write_text("local all all scram-sha-256\n")
+    own_server.start()
+    cli = Shell(tmp_path, f"{url}&password=hun%3Ater%5C2")
+    cli("trigger", "add", "t", "--at", "now", "--shell", "env; rpatrig job suspend")
+    cli("tick", "--wait")
+    assert cli.states() == ["suspended"]
+    assert "hun" not in cli("job", "logs", 1).stdout
 
 
 def test_an_installation_moves_to_postgresql_and_back_whole(cli, server):
