@@ -3,9 +3,10 @@
 import json
 import os
 import pwd
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 from zoneinfo import ZoneInfo
 
 from rpatrig.engine.session import Txn
@@ -13,20 +14,40 @@ from rpatrig.model import options, values
 from rpatrig.model.activity import Job
 from rpatrig.model.errors import RpatrigError, listed, quoted
 from rpatrig.model.options import Given
-from rpatrig.model.records import Named, Settings, Trigger, noun
+from rpatrig.model.records import Account, Machine, Named, Settings, Trigger, noun
 from rpatrig.store import catalog
 from rpatrig.store.catalog import R
 
 User = Named | Job
+T = TypeVar("T")
 
 # Audit entries are kept for ever and travel to log collectors, and these often hold a token.
 _NOT_AUDITED = ("env", "alert-command")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_answers: WeakKeyDictionary[Txn, dict[Hashable, Any]] = WeakKeyDictionary()
+
+
+class InUseError(RpatrigError):
+    """Something cannot go, or change like that, while other things use it."""
 
 
 def label(record: User) -> str:
     if isinstance(record, Job):
         return f"job {record.id}"
     return f"{noun(type(record))} {quoted(record.name)}"
+
+
+def asked_once(tx: Txn, question: Hashable, answer: Callable[[], T]) -> T:
+    """For what each of thousands of triggers asks alike. A change of accounts or machines has it asked again."""
+    answers: dict[Hashable, T] = _answers.setdefault(tx, {})
+    if question not in answers:
+        answers[question] = answer()
+    return answers[question]
+
+
+def _forget_answers(tx: Txn, changed: Named) -> None:
+    if isinstance(changed, Account | Machine):
+        _answers.pop(tx, None)
 
 
 def current_directory() -> str:
@@ -62,15 +83,20 @@ def audit(tx: Txn, message: str, detail: str | None = None, trigger: str | None 
     tx.record("info", "audit", f"{message} by {_operator()}", detail=detail or None, trigger=trigger)
 
 
-def _shown(name: str, value: object) -> str:
-    return "(set)" if name in _NOT_AUDITED and value else json.dumps(value, ensure_ascii=False)
+def shown(name: str, value: object) -> str:
+    """An option's value, unless it may hold a secret."""
+    return "(set)" if name in _NOT_AUDITED and value else _encode(value)
+
+
+def without_secrets(written: Given) -> Given:
+    return {name: "(set)" if name in _NOT_AUDITED and value else value for name, value in written.items()}
 
 
 def described(tx: Txn, old: Named | Settings, new: Named | Settings) -> str:
     """What changed, an option to a line."""
     before, after = (options.written(record, tx.zone, defaults=True) for record in (old, new))
     names = [option.name for option in options.differing(old, new)]
-    return "\n".join(f"{name}: {_shown(name, before[name])} -> {_shown(name, after[name])}" for name in names)
+    return "\n".join(f"{name}: {shown(name, before[name])} -> {shown(name, after[name])}" for name in names)
 
 
 def _trigger_name(record: Named) -> str | None:
@@ -82,12 +108,13 @@ def save(tx: Txn, old: R | None, new: R) -> R:
     if old is None:
         catalog.insert(tx.db, new)
         given = options.written(new, tx.zone).items()
-        detail = "\n".join(f"{name}: {_shown(name, value)}" for name, value in given if name != "path")
+        detail = "\n".join([f"{name}: {shown(name, value)}" for name, value in given if name != "path"])
         audit(tx, f"{label(new)} was added", detail, _trigger_name(new))
     else:
         catalog.update(tx.db, old, **new._asdict())
         if options.differing(old, new):
             audit(tx, f"{label(new)} was edited", described(tx, old, new), _trigger_name(new))
+    _forget_answers(tx, new)
     tx.db.announce()
     return new
 
@@ -95,13 +122,14 @@ def save(tx: Txn, old: R | None, new: R) -> R:
 def remove(tx: Txn, record: Named, users: Iterable[User] = ()) -> None:
     refuse_if_used(f"{label(record)} cannot be deleted", users)
     catalog.delete(tx.db, record)
+    _forget_answers(tx, record)
     audit(tx, f"{label(record)} was deleted", trigger=_trigger_name(record))
 
 
 def refuse_if_used(refusal: str, users: Iterable[User]) -> None:
     if found := [label(user) for user in users]:
         hint = "Edit or delete what uses it first; a job can be ended with `rpatrig job stop`."
-        raise RpatrigError(f"{refusal}: it is used by {listed(found)}.", hint)
+        raise InUseError(f"{refusal}: it is used by {listed(found)}.", hint)
 
 
 def same_as(tx: Txn, existing: R, wanted: R, edit_with: str = "") -> R:

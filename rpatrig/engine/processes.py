@@ -2,19 +2,49 @@
 
 import json
 import os
+import shlex
 
 from rpatrig.engine import changes, targets
 from rpatrig.engine.session import Txn
+from rpatrig.model import values
 from rpatrig.model.errors import RpatrigError, UsageError, listed, quoted
 from rpatrig.model.options import Given
-from rpatrig.model.records import Folder, Process, Trigger
+from rpatrig.model.records import DEFAULT, Folder, Process, Trigger
 from rpatrig.store import catalog, jobs
 
 
+def install_command(name: str) -> str:
+    return shlex.join(["rpatrig", "process", "requirements", name, "--install"])
+
+
+def _has_command(given: Given) -> bool:
+    return given.get("command") is not None or given.get("shell") is not None
+
+
+def from_package(tx: Txn, base: Process, directory: str) -> Process:
+    """`base` with all that the package in this directory declares for its process."""
+    from rpatrig.formats.package import MANIFEST, read_package
+
+    package = read_package(directory)
+    # A package's job is handed its item, and runs in the package, unless the package says otherwise.
+    declared = {"each-item": bool(package.triggers), "cwd": directory, **package.process}
+    try:
+        return _draft(tx, base._replace(package=directory), declared, directory)
+    except RpatrigError as error:
+        raise RpatrigError(f"{directory}/{MANIFEST}: {error.message}", error.hint) from None
+
+
 def _draft(tx: Txn, base: Process, given: Given, directory: str) -> Process:
+    if given.get("package") is not None and not _has_command(given):
+        base = from_package(tx, base, changes.draft(tx, base, {"package": given["package"]}, directory).package or "")
+        joined = {"env": base.env, "input": base.inputs}
+        given = {
+            name: json.loads(joined[name]) | values.pairs(raw) if name in joined and raw is not None else raw
+            for name, raw in given.items()
+        }
     if given.get("command") is not None and given.get("shell") is not None:
         raise UsageError("a process takes a command after `--` or --shell, not both.")
-    if given.get("command") is not None or given.get("shell") is not None:
+    if _has_command(given):
         base = base._replace(command=None, shell=None)
     process = changes.draft(tx, base, given, directory)
     if process.command is None and process.shell is None:
@@ -46,8 +76,12 @@ def problems(process: Process) -> list[str]:
 def _save(tx: Txn, old: Process | None, new: Process, *, check_users: bool = True) -> Process:
     if new == old:
         return new
-    catalog.get(tx.db, Folder, new.folder)
+    if new.folder != DEFAULT:  # That one cannot be deleted.
+        catalog.get(tx.db, Folder, new.folder)
     if old:
+        if old.package and not new.package:
+            installed = catalog.having(tx.db, Trigger, process=new.name, packaged=True)
+            changes.refuse_if_used(f"the package of {changes.label(old)} cannot be unset", installed)
         users = catalog.having(tx.db, Trigger, process=new.name) if check_users else []
         if new.each_item and (timed := [quoted(user.name) for user in users if user.queue is None]):
             raise RpatrigError(f"--each-item needs a queue, but time triggers run this process: {listed(timed)}.")
@@ -55,7 +89,8 @@ def _save(tx: Txn, old: Process | None, new: Process, *, check_users: bool = Tru
             changes.refuse_if_used(f"{changes.label(old)} cannot move", jobs.unfinished(tx.db, process=old.name))
             for user in users:
                 targets.check(tx, user, new.folder)
-    for problem in problems(new):
+    launch = ("launch", new.argv[0], new.cwd, new.path, new.env, new.env_file)
+    for problem in changes.asked_once(tx, launch, lambda: problems(new)):
         tx.warn(f"{problem}, so jobs of {quoted(new.name)} will fail to launch.")
     return changes.save(tx, old, new)
 
@@ -78,6 +113,12 @@ def edit(tx: Txn, name: str, given: Given, directory: str = "", *, check_users: 
     """Change the options given. Without `check_users`, the caller checks its triggers afterwards."""
     old = catalog.get(tx.db, Process, name)
     return _save(tx, old, _draft(tx, old, given, directory), check_users=check_users)
+
+
+def restate(tx: Txn, old: Process, given: Given, directory: str) -> Process:
+    """Make these its only options. The caller checks its triggers afterwards."""
+    recorded = Process(old.name, cwd=old.cwd, path=old.path, implicit=old.implicit)
+    return _save(tx, old, _draft(tx, recorded, given, directory), check_users=False)
 
 
 def delete(tx: Txn, name: str) -> None:

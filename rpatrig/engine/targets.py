@@ -17,6 +17,10 @@ def fleet(tx: Txn) -> Fleet:
     )
 
 
+def why_unservable(tx: Txn, folder: str, machine: str) -> str | None:
+    return changes.asked_once(tx, ("servable", folder, machine), lambda: fleet(tx).why_unservable(folder, machine))
+
+
 def _check_assigned(record: Account | Machine | Queue, folder: str) -> None:
     if folder not in folders_of(record):
         command = shlex.join(["rpatrig", "folder", "assign", folder, f"--{noun(type(record))}", record.name])
@@ -40,11 +44,10 @@ def check(tx: Txn, trigger: Trigger, folder: str) -> None:
 
 def caution(tx: Txn, old: Trigger | None, new: Trigger, folder: str, *, confirmed: bool) -> None:
     """Say what would keep a newly named target's jobs from running."""
-    known = fleet(tx)
     for target in new.targets:
         if old and target in old.targets and old.process == new.process:
             continue
-        if reason := known.why_unservable(folder, target.machine):
+        if reason := why_unservable(tx, folder, target.machine):
             tx.warn(f"{reason}, so jobs of {quoted(new.name)} will fail to launch.")
         elif target.machine and not catalog.having(tx.db, Host, machine=target.machine):
             tx.warn(f"machine {quoted(target.machine)} has no host yet. Add one with `rpatrig host add`.")

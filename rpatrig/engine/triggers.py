@@ -1,6 +1,7 @@
 """Adding, editing, switching and deleting triggers. Every route to a trigger ends in `_save`."""
 
-import shlex
+from contextlib import suppress
+from typing import Any
 
 from rpatrig.engine import calendars, changes, job_control, processes, queue_triggers, queues, targets
 from rpatrig.engine import time_triggers as timed
@@ -14,6 +15,12 @@ from rpatrig.store import catalog, jobs, triggers
 _SOURCES = ("cron", "every", "at", "queue")
 _SCHEDULE = (*_SOURCES, "timezone", "calendar", "start_at", "on_holiday", "working_day")
 _ANY_OPTION = TRIGGER | OWN_PROCESS
+_UNSET = {option.column: Trigger._field_defaults[option.column] for option in TRIGGER.values()}
+_NOT_FOR = {
+    kind: [(option, option.column) for option in TRIGGER.values() if option.only not in ("", kind)]
+    for kind in ("time", "queue")
+}
+_NOTHING_TO_RUN = "the trigger has nothing to run."
 
 
 def _split(given: Given) -> tuple[Given, Given]:
@@ -28,29 +35,29 @@ def _split(given: Given) -> tuple[Given, Given]:
 
 def _draft(tx: Txn, base: Trigger, given: Given, directory: str, usual_zone: str = "") -> Trigger:
     values.name(base.name)
+    columns: dict[str, Any] = {"timezone": base.timezone, "calendar": base.calendar}
     if any(given.get(source) is not None for source in _SOURCES):
-        base = base._replace(cron=None, every=None, at=None, queue=None)
+        columns |= dict.fromkeys(_SOURCES)
     # The zone comes first, because the times among the other options are read in it.
-    place = {name: given[name] for name in ("timezone", "calendar") if name in given}
-    trigger = base._replace(**changes.read(tx, Trigger, place, directory))
-    if not trigger.timezone:
-        calendar = catalog.get(tx.db, Calendar, trigger.calendar) if trigger.calendar else Calendar("")
-        trigger = trigger._replace(timezone=usual_zone or calendars.zone_of(tx, calendar))
+    if place := {name: given[name] for name in ("timezone", "calendar") if name in given}:
+        columns |= changes.read(tx, Trigger, place, directory)
+    if not columns["timezone"]:
+        calendar = catalog.get(tx.db, Calendar, columns["calendar"]) if columns["calendar"] else Calendar("")
+        columns["timezone"] = usual_zone or calendars.zone_of(tx, calendar)
     rest = {name: raw for name, raw in given.items() if name not in place}
-    trigger = trigger._replace(**changes.read(tx, Trigger, rest, directory, times.zone(trigger.timezone)))
+    trigger = base._replace(**columns | changes.read(tx, Trigger, rest, directory, times.zone(columns["timezone"])))
     if sum(getattr(trigger, source) is not None for source in _SOURCES) != 1:
         raise UsageError("a trigger takes exactly one of --cron, --every, --at and --queue.")
-    for option in TRIGGER.values():
-        if option.only not in ("", trigger.kind):
-            if given.get(option.name) is not None:
-                raise UsageError(f"--{option.name} is for {option.only} triggers; this is a {trigger.kind} trigger.")
-            if getattr(trigger, option.column) != Trigger._field_defaults[option.column]:
-                cause = f"--{option.name} is set, but a {trigger.kind} trigger does not take it."
-                raise RpatrigError(cause, f"Add --unset {option.name}.")
+    for option, column in _NOT_FOR[trigger.kind]:
+        if given.get(option.name) is not None:
+            raise UsageError(f"--{option.name} is for {option.only} triggers; this is a {trigger.kind} trigger.")
+        if getattr(trigger, column) != _UNSET[column]:
+            cause = f"--{option.name} is set, but a {trigger.kind} trigger does not take it."
+            raise RpatrigError(cause, f"Add --unset {option.name}.")
     return trigger
 
 
-def _check(tx: Txn, trigger: Trigger, process: Process) -> None:
+def check(tx: Txn, trigger: Trigger, process: Process) -> None:
     if trigger.queue is None:
         if process.each_item:
             raise RpatrigError("--each-item takes its items from the trigger's queue, so it needs --queue.")
@@ -67,6 +74,17 @@ def _check(tx: Txn, trigger: Trigger, process: Process) -> None:
             raise RpatrigError(cause, "Edit or delete that trigger.")
     calendars.check_trigger(tx, trigger)
     targets.check(tx, trigger, process.folder)
+
+
+def _refuse_if_required(trigger: Trigger, directory: str) -> None:
+    from rpatrig.formats.package import read_package
+
+    required = {}
+    with suppress(RpatrigError):  # `doctor` reports a package that cannot be read.
+        required = read_package(directory).triggers
+    if trigger.name in required or any(table["queue"] == trigger.queue for table in required.values()):
+        cause = f"the package of process {quoted(trigger.process)} declares that trigger, so it cannot be made by hand."
+        raise RpatrigError(cause, f"Run: {processes.install_command(trigger.process)}")
 
 
 def _advise(tx: Txn, old: Trigger | None, new: Trigger) -> None:
@@ -88,7 +106,8 @@ def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Tr
     next_at = None
     if new.queue is None:
         next_at = timed.first_due(tx, new)
-        if rescheduled or not new.disabled:
+        # Only a calendar can keep a time that is due from firing.
+        if (rescheduled or not new.disabled) and (next_at is None or new.calendar):
             timed.check_can_fire(tx, new, strict=strict and rescheduled)
     if old:
         timed.account_for_dropped(tx, old, "disabled" if new.disabled else "edited")
@@ -112,13 +131,15 @@ def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict
     if new.queue is not None and not catalog.find(tx.db, Queue, new.queue):
         queues.create(tx, new.queue, {"folder": [process.folder]})
         tx.notes.append(f"Created queue {quoted(new.queue)}.")
-    _check(tx, new, process)
+    check(tx, new, process)
+    if process.package and not new.packaged and not (old and (old.queue, old.process) == (new.queue, new.process)):
+        _refuse_if_required(new, process.package)
     if strict and new.expired(tx.now) and not (old and old.disable_at == new.disable_at):
         raise RpatrigError("--disable-at is in the past.", "Give a later time, or use --disabled in its place.")
     new = _schedule(tx, old, _switched(tx, old, new), strict=strict)
     targets.caution(tx, old, new, process.folder, confirmed=confirmed)
     _advise(tx, old, new)
-    new = changes.save(tx, old, new._replace(backoff=0.0, backoff_until=None, held=False))
+    new = changes.save(tx, old, new._replace(backoff=0.0, backoff_until=None, held=False) if old else new)
     if new.queue is None:
         return new
     return queue_triggers.evaluate(tx, new, "the trigger was " + ("edited" if old else "created"))
@@ -151,6 +172,7 @@ def add(
     confirmed: bool = False,
     strict: bool = True,
     packaged: bool = False,
+    quiet: bool = False,
 ) -> Trigger:
     """Add a trigger. Without `strict`, one whose times have all passed is taken with a warning."""
     own, of_process = _split(given)
@@ -162,15 +184,22 @@ def add(
         raise UsageError(cause, "Change the process with `rpatrig process edit`.")
     if not trigger.process:
         if "command" not in of_process and "shell" not in of_process:
-            raise UsageError("the trigger has nothing to run.", "Give a command after `--`, --shell or --process.")
+            raise UsageError(_NOTHING_TO_RUN, "Give a command after `--`, --shell or --process.")
         trigger = trigger._replace(process=name)
         processes.add(tx, name, of_process, directory, implicit=True)
-        if not existing:
+        if not existing and not quiet:
             tx.notes.append(f"Created process {quoted(name)}.")
     if existing:
         # Switching it on or off since, or its reaching --disable-at, does not make a repeated add differ.
         return changes.same_as(tx, existing, trigger._replace(disabled=existing.disabled))
     return _save(tx, None, trigger, confirmed=confirmed, strict=strict)
+
+
+def _refuse_if_packaged(trigger: Trigger) -> None:
+    if trigger.packaged:
+        cause = f"trigger {quoted(trigger.name)} follows the package of process {quoted(trigger.process)}."
+        hint = f"Edit the package's rpatrig.toml, and run: {processes.install_command(trigger.process)}"
+        raise RpatrigError(cause, hint)
 
 
 def edit(
@@ -185,10 +214,8 @@ def edit(
 ) -> Trigger:
     """Change the options given. Only its package, saying so with `packaged`, may edit a package's trigger."""
     old = catalog.get(tx.db, Trigger, name)
-    if old.packaged and not packaged:
-        command = shlex.join(["rpatrig", "process", "requirements", old.process, "--install"])
-        cause = f"trigger {quoted(name)} follows the package of process {quoted(old.process)}."
-        raise RpatrigError(cause, f"Edit the package's rpatrig.toml, and run: {command}")
+    if not packaged:
+        _refuse_if_packaged(old)
     own, of_process = _split(given)
     new = _draft(tx, old, own, directory)
     if not new.process:
@@ -203,6 +230,27 @@ def edit(
     elif new == old:
         return old
     new = _save(tx, old, new, confirmed=confirmed, strict=strict)
+    if new.process != old.process:
+        _drop_owned_process(tx, old)
+    return new
+
+
+def restated(tx: Txn, old: Trigger, given: Given, directory: str) -> Trigger:
+    """The trigger with these as its only options. Left out, its zone is its calendar's or else stays."""
+    usual_zone = "" if given.get("calendar") else old.timezone
+    new = _draft(tx, old._replace(**_UNSET), given, directory, usual_zone)
+    # Switching these on would undo a safeguard, or clear the time that ended them.
+    return new._replace(disabled=True) if old.auto_disabled or (old.disabled and new.expired(tx.now)) else new
+
+
+def restate(tx: Txn, old: Trigger, given: Given, directory: str, *, confirmed: bool, packaged: bool = False) -> Trigger:
+    if not packaged:
+        _refuse_if_packaged(old)
+    if (new := restated(tx, old, given, directory)) == old:
+        return old
+    if not new.process:
+        raise UsageError(_NOTHING_TO_RUN, "Give it a command, shell or process.")
+    new = _save(tx, old, new, confirmed=confirmed, strict=False)
     if new.process != old.process:
         _drop_owned_process(tx, old)
     return new
@@ -224,7 +272,7 @@ def disable(tx: Txn, name: str) -> Trigger:
     return _save(tx, old, old._replace(disabled=True), confirmed=True, strict=False)
 
 
-def delete(tx: Txn, name: str) -> None:
+def delete(tx: Txn, name: str, *, keep_process: bool = False) -> None:
     trigger = catalog.get(tx.db, Trigger, name)
     timed.account_for_dropped(tx, trigger, "deleted")
     changes.remove(tx, trigger)
@@ -232,7 +280,8 @@ def delete(tx: Txn, name: str) -> None:
         for job in pending:
             job_control.cancel(tx, job, "its trigger was deleted")
         tx.notes.append(f"Stopped {counted(len(pending), 'pending job')}.")
-    _drop_owned_process(tx, trigger)
+    if not keep_process:
+        _drop_owned_process(tx, trigger)
 
 
 def in_words(tx: Txn, trigger: Trigger) -> str:

@@ -1,0 +1,52 @@
+"""A package: a directory whose rpatrig.toml declares one process and the queue triggers that it requires."""
+
+import os
+from typing import NamedTuple
+
+from rpatrig.formats.setup_toml import SetUp, Table, located, read_setup
+from rpatrig.formats.text import read_text
+from rpatrig.model import limits
+from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.model.records import Process, Queue, Trigger, plural
+
+MANIFEST = "rpatrig.toml"
+
+
+class Package(NamedTuple):
+    process: Table
+    triggers: dict[str, Table]
+    queues: dict[str, Table]
+
+
+def read_package(directory: str) -> Package:
+    path = os.path.join(directory, MANIFEST)
+    try:
+        with open(path, "rb") as file:
+            return _package(read_setup(read_text(file, None, limits.SETUP_BYTES)))
+    except OSError as error:
+        cause = f"{path} cannot be read: {(error.strerror or str(error)).lower()}."
+        raise RpatrigError(cause, f"A package is a directory with a {MANIFEST} in it.") from None
+    except RpatrigError as error:
+        raise RpatrigError(f"{path}: {error.message}", error.hint) from None
+
+
+def _package(setup: SetUp) -> Package:
+    foreign = [plural(kind) for kind, named in setup.tables.items() if named and kind not in (Process, Trigger, Queue)]
+    if foreign or setup.settings is not None:
+        cause = f"a package cannot declare {(foreign or ['settings'])[0]}."
+        raise RpatrigError(cause, "It takes one process, its queue triggers and their queues.")
+    if len(setup.tables[Process]) != 1:
+        raise RpatrigError("a package declares exactly one process.", "Give it one [processes.NAME] table.")
+    [(process_name, process)] = setup.tables[Process].items()
+    if "package" in process:
+        raise located(Process, process_name, RpatrigError("a package cannot name another package."))
+    if not process.keys() & {"command", "shell"}:
+        raise located(Process, process_name, RpatrigError("it has no command.", 'Write command = ["./run.sh"].'))
+    for name, trigger in setup.tables[Trigger].items():
+        if not isinstance(trigger.get("queue"), str):
+            raise located(Trigger, name, RpatrigError("a package's triggers are queue triggers.", "Name its queue."))
+        if trigger.pop("process", process_name) != process_name:
+            raise located(
+                Trigger, name, RpatrigError(f"it can only run the package's process, {quoted(process_name)}.")
+            )
+    return Package(process, setup.tables[Trigger], setup.tables[Queue])

@@ -1,0 +1,21 @@
+"""Undoing one step of a transaction, and keeping the rest."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rpatrig.model.errors import RpatrigError, StorageError
+from rpatrig.store.database import Database
+
+
+@contextmanager
+def step(db: Database) -> Iterator[None]:
+    """What is refused inside leaves no trace. A failure of the database still ends the whole transaction."""
+    db.run("SAVEPOINT step")
+    try:
+        yield
+    except RpatrigError as error:
+        if not isinstance(error, StorageError):
+            db.run("ROLLBACK TO SAVEPOINT step")
+            db.run("RELEASE SAVEPOINT step")
+        raise
+    db.run("RELEASE SAVEPOINT step")
