@@ -1,3 +1,4 @@
+import random
 from datetime import date
 
 import pytest
@@ -166,3 +167,21 @@ def test_asking_changes_nothing(world):
     before = world.events(), world.trigger("report")
     assert verdict(world, "report") == "due"
     assert (world.events(), world.trigger("report"), world.jobs()) == (*before, [])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_scheduled_time_has_an_answer_that_agrees_with_the_jobs(world, holidays, seed):
+    chance, start = random.Random(seed), world.now
+    options = {"on_holiday": ("skip", "next", "previous")[seed % 3], "misfire": ("skip", "once")[seed % 2]}
+    world.add_trigger("t", cron="0,10 */6 * * *", calendar="holidays", strategy="no-limit", **options)
+    for _ in range(60):
+        world.move(chance.choice(["7m", "10m", "2h", "4h", "6h", "9h"]))
+        if chance.random() < 0.2:
+            world.do(triggers.enable if world.trigger("t").disabled else triggers.disable, "t")
+        world.tick(start=False)
+    ran = {job.scheduled_for for job in world.jobs()}
+    with world.engine.transaction("read") as tx:
+        for moment in (each for each in range(int(start), int(world.now), 600) if each % 21600 in (0, 600)):
+            answer = explain(tx, world.trigger("t"), moment, Waits(tx)).verdict
+            assert answer.kind != "unknown" or "is a day off" in answer.message
+            assert (answer.kind == "fired") == (moment in ran)

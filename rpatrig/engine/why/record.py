@@ -123,6 +123,9 @@ class Record:
         keep = self._tx.settings.keep_history
         if at < self._tx.now - keep:
             message = f"Nothing is on record: history is kept for {times.format_duration(keep)}"
+        calendar, day = self._trigger.calendar, times.local_date(at, times.zone(self._trigger.timezone))
+        if calendar and (reason := self._tx.calendar(calendar).why_closed(day)):
+            return Finding("unknown", f"{message}. As its calendar stands today, {day} is a day off ({reason})", at)
         return Finding("unknown", message, at)
 
     def not_fired(self, at: float) -> Finding:
