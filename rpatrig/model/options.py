@@ -129,7 +129,7 @@ SETTINGS = _table(
     Option("alert-command", v.TEXT, "Shell text that gets each alert as JSON on its input."),
 )
 
-OPTIONS: dict[type, dict[str, Option]] = {
+OPTIONS: dict[type[Any], dict[str, Option]] = {
     Settings: SETTINGS,
     Folder: {},
     Account: _table(Option("os-user", v.NAME, "Run its jobs as this system user."), _ENV_FILE, _FOLDERS),
@@ -139,6 +139,11 @@ OPTIONS: dict[type, dict[str, Option]] = {
     Queue: QUEUE,
     Process: PROCESS,
     Trigger: TRIGGER,
+}
+# Where each option stands in its record, and its default. `apply` looks them up a million times.
+_PLACES = {
+    kind: [(kind._fields.index(each.column), kind._field_defaults[each.column], each) for each in table.values()]
+    for kind, table in OPTIONS.items()
 }
 
 
@@ -165,13 +170,12 @@ def read(kind: type[Any], given: Given, origin: v.Origin) -> dict[str, Any]:
 
 def written(record: Named | Settings, zone: ZoneInfo, *, defaults: bool = False) -> dict[str, Any]:
     """A record's options as `read` takes them. Those at their default are left out unless asked for."""
-    options = {}
-    for option in OPTIONS[type(record)].values():
-        value = getattr(record, option.column)
-        if defaults or value != record._field_defaults[option.column]:
-            options[option.name] = None if value is None else option.type.write(value, zone)
-    return options
+    return {
+        option.name: None if record[at] is None else option.type.write(record[at], zone)
+        for at, default, option in _PLACES[type(record)]
+        if defaults or record[at] != default
+    }
 
 
 def differing(old: Named | Settings, new: Named | Settings) -> list[Option]:
-    return [o for o in OPTIONS[type(old)].values() if getattr(old, o.column) != getattr(new, o.column)]
+    return [option for at, _, option in _PLACES[type(old)] if old[at] != new[at]]

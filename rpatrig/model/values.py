@@ -13,6 +13,7 @@ from rpatrig.model.calendars import WEEKDAYS
 from rpatrig.model.errors import RpatrigError, did_you_mean, quoted
 from rpatrig.model.items import PRIORITIES, parse_priority
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, sort_keys=True, allow_nan=False)
 _FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -66,7 +67,7 @@ def one_of(raw: object, words: tuple[str, ...]) -> str:
 
 def as_json(value: object) -> str:
     """The one spelling of a stored list or mapping, so that equal values are equal text."""
-    return json.dumps(value, ensure_ascii=False, sort_keys=True, allow_nan=False)
+    return _ENCODER.encode(value)
 
 
 def pairs(raw: object) -> dict[str, Any]:
