@@ -102,7 +102,7 @@ def _taking_effect(tx: Txn, name: str) -> Iterator[None]:
             if not triggers.firing(tx.db, user.name, at):
                 message = f"{time_triggers.shown(user, at)} will not fire: its day is now a working day"
                 tx.warn(f"{quoted(user.name)}: {message}.")
-                time_triggers.alert_missed(tx, user, message, at)
+                time_triggers.alert_missed(tx, user, message, at, at)
     if users:
         warn_if_useless(tx, name)
         tx.db.announce()

@@ -8,10 +8,10 @@ from rpatrig.model.records import Trigger
 from rpatrig.store import catalog, items, jobs
 
 
-def disable(tx: Txn, trigger: Trigger, reason: str, level: str) -> Trigger:
+def disable(tx: Txn, trigger: Trigger, reason: str, level: str, since: float | None = None) -> Trigger:
     """Switch a trigger off without an operator's asking."""
     message = f"Trigger {quoted(trigger.name)} was disabled automatically: {reason}"
-    tx.record(level, "disabled", message, trigger=trigger.name)
+    tx.record(level, "disabled", message, trigger=trigger.name, span=(since or tx.now, None))
     return catalog.update(tx.db, trigger, disabled=True, auto_disabled=True, disabled_reason=reason, next_at=None)
 
 

@@ -49,7 +49,7 @@ def start_now(
     if not (ids := job_creation.fill(tx, trigger, orders, occasion)):
         tx.notes.append(f"{job_creation.ALREADY_PENDING}. Use --force to create more.")
     elif scheduled_for is not None:
-        triggers.record_firing(tx.db, name, Firing(scheduled_for, tx.now, occasion))
+        triggers.record_firing(tx.db, name, Firing(scheduled_for, tx.now, scheduled_for, 0, len(ids), ""))
     return ids
 
 

@@ -39,7 +39,7 @@ def _fire_due(tx: Txn) -> None:
         if trigger.queue is None and trigger.next_at is not None and trigger.next_at <= tx.now:
             trigger = time_triggers.settle(tx, trigger)  # Times from before --disable-at still count.
         when = time_triggers.shown(trigger, trigger.disable_at or tx.now)
-        endings.disable(tx, trigger, f"its --disable-at time, {when}, has passed", "info")
+        endings.disable(tx, trigger, f"its --disable-at time, {when}, has passed", "info", trigger.disable_at)
     due = triggers.due(tx.db, tx.now)
     for name in {trigger.calendar for trigger in due if trigger.calendar}:
         calendars.warn_if_useless(tx, name)

@@ -73,14 +73,15 @@ class Txn:
         detail: str | None = None,
         trigger: str | None = None,
         job_id: int | None = None,
+        span: tuple[float | None, float | None] = (None, None),
         repeats: bool = False,
     ) -> None:
         """Write an event. One that `repeats` is counted when it says the same as the one before."""
-        if repeats and events.count_again(self.db, self.now, kind, message, detail, trigger):
+        entry = events.Entry(level, kind, message, detail, trigger, job_id, *span)
+        if repeats and events.count_again(self.db, entry, self.now):
             return
         deliver = level == "error" and self.settings.alert_command and IN_ALERT_COMMAND not in os.environ
-        deliver_at = self.now if deliver else None
-        events.insert(self.db, self.now, level, kind, message, detail, trigger, job_id, deliver_at)
+        events.insert(self.db, entry, self.now, self.now if deliver else None)
         if level == "error":
             self.db.announce()
 

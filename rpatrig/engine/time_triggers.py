@@ -43,6 +43,10 @@ def shown(trigger: Trigger, at: float) -> str:
     return times.readable(at, times.zone(trigger.timezone))
 
 
+def _span(trigger: Trigger, first: float, last: float) -> str:
+    return shown(trigger, last) if first == last else f"{shown(trigger, first)} to {shown(trigger, last)}"
+
+
 def _next_due(plan: "Schedule", after: float) -> float | None:
     return next((occurrence.at for occurrence in plan.occurrences(after)), None)
 
@@ -96,21 +100,23 @@ def reschedule(tx: Txn, trigger: Trigger) -> None:
         catalog.update(tx.db, trigger, next_at=_next_due(schedule(tx, trigger), tx.now))
 
 
-def alert_missed(tx: Txn, trigger: Trigger, message: str, at: float) -> None:
-    command = shlex.join(["rpatrig", "trigger", "start-now", trigger.name, "--for", shown(trigger, at)])
-    tx.record("error", "missed", message, detail=f"To make up for it: {command}", trigger=trigger.name)
+def alert_missed(tx: Txn, trigger: Trigger, message: str, first: float, last: float) -> None:
+    command = shlex.join(["rpatrig", "trigger", "start-now", trigger.name, "--for", shown(trigger, last)])
+    detail = f"To make up for it: {command}"
+    tx.record("error", "missed", message, detail=detail, trigger=trigger.name, span=(first, last))
 
 
 def account_for_dropped(tx: Txn, trigger: Trigger, verb: str) -> None:
     """Put on record the times that were due, and waiting for a pass, when the trigger was changed."""
     if trigger.queue is not None or trigger.next_at is None or trigger.next_at > tx.now:
         return
-    if count := schedule(tx, trigger).count_firings(trigger.next_at - 1, tx.now):
-        message = (
-            f"{counted(count, 'time')} from {shown(trigger, trigger.next_at)} did not fire: "
-            f"the trigger was {verb} before a pass came"
-        )
-        tx.record("warning", "missed", message, trigger=trigger.name)
+    plan, after = schedule(tx, trigger), trigger.next_at - 1
+    _record_days_off(tx, trigger, plan, after, tx.now)
+    if count := plan.count_firings(after, tx.now):
+        first = next(plan.firings(after)).at
+        message = f"{counted(count, 'time')} from {shown(trigger, first)} did not fire: "
+        message += f"the trigger was {verb} before a pass came"
+        tx.record("warning", "missed", message, trigger=trigger.name, span=(first, tx.now))
         tx.warn(f"{quoted(trigger.name)}: {message}.")
 
 
@@ -120,8 +126,7 @@ def settle(tx: Txn, trigger: Trigger) -> Trigger:
     plan, after = schedule(tx, trigger), trigger.next_at - 1
     until = min(tx.now, (trigger.disable_at or inf) - 1)
     too_late = ceil(tx.now - tx.settings.misfire_grace) - 1
-    if trigger.calendar:
-        _record_days_off(tx, trigger, plan, after, until)
+    _record_days_off(tx, trigger, plan, after, until)
     last = plan.last_firing(after, until)
     fires = last is not None and (last.at > too_late or trigger.catches_up)
     if last and after < too_late:
@@ -136,28 +141,34 @@ def _record_missed(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, un
     if not (last := plan.last_firing(after, until)):
         return
     count, first = plan.count_firings(after, until), next(plan.firings(after))
-    span = shown(trigger, last.at) if count == 1 else f"{shown(trigger, first.at)} to {shown(trigger, last.at)}"
-    message = f"Missed {count} scheduled {'time' if count == 1 else 'times'} while no pass ran: {span}"
-    alert_missed(tx, trigger, message, last.at)
+    message = f"Missed {count} scheduled time{'s' * (count > 1)} while no pass ran: {_span(trigger, first.at, last.at)}"
+    alert_missed(tx, trigger, message, first.at, last.at)
 
 
 def _record_days_off(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, until: float) -> None:
     """An event for each non-working day that had scheduled times."""
     zone, cursor = times.zone(trigger.timezone), max(after, until - _DAYS_OFF_REPORTED)
-    while (each := next(plan.occurrences(cursor), None)) and each.at <= until:
+    while trigger.calendar and (each := next(plan.occurrences(cursor), None)) and each.at <= until:
         day = times.local_date(each.at, zone)
         cursor = max(each.at, times.wall_instant(datetime.combine(day + timedelta(1), time()), zone) - 1)
-        if each.action == "fire":
-            continue
-        closed = f"{day} is not a working day in calendar {quoted(trigger.calendar)} ({each.reason})"
-        if each.moved_to is None:
-            tx.record("info", "holiday", f"Skipped: {closed}", trigger=trigger.name, repeats=True)
-        elif each.moved_to <= after and not triggers.firing(tx.db, trigger.name, each.at):
-            message = f"{shown(trigger, each.at)} did not fire: {closed}, and the working day before has passed"
-            alert_missed(tx, trigger, message, each.at)
-        else:
-            message = f"Moved to {times.local_date(each.moved_to, zone)}: {closed}"
-            tx.record("info", "holiday", message, trigger=trigger.name, repeats=True)
+        if each.action != "fire":
+            closed = f"{day} is not a working day in calendar {quoted(trigger.calendar)} ({each.reason})"
+            _record_day_off(tx, trigger, plan.occurrences(each.at - 1), closed, after, min(cursor, until))
+
+
+def _record_day_off(
+    tx: Txn, trigger: Trigger, times_of_day: Iterator["Occurrence"], closed: str, after: float, until: float
+) -> None:
+    first = next(times_of_day)
+    if first.moved_to is not None and first.moved_to <= after and not triggers.firing(tx.db, trigger.name, first.at):
+        last = max((each.at for each in takewhile(lambda each: each.at <= until, times_of_day)), default=first.at)
+        message = f"{_span(trigger, first.at, last)} did not fire: {closed}, and the working day before has passed"
+        alert_missed(tx, trigger, message, first.at, last)
+        return
+    kind, message = "holiday", f"Skipped: {closed}"
+    if first.moved_to is not None:
+        kind, message = "moved", f"Moved to {times.local_date(first.moved_to, times.zone(trigger.timezone))}: {closed}"
+    tx.record("info", kind, message, trigger=trigger.name, span=(first.at, until), repeats=True)
 
 
 def _fire(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, *, late: bool) -> None:
@@ -172,9 +183,15 @@ def _fire(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, *, late:
         occasion += f", and for {counted(merged, 'earlier time')} within the grace"
     if late:
         occasion += f", catching up {times.format_duration(int(tx.now - firing.at))} late"
-    outcome = "\n".join([occasion, *(order.working for order in orders)])
+    outcome = (
+        tx.now,
+        firing.at,
+        merged,
+        sum(each.to_create for each in orders),
+        "\n".join(each.working for each in orders),
+    )
     # Recorded under the times as scheduled, so that no change of calendar makes one of them fire again.
-    fresh = [triggers.record_firing(tx.db, trigger.name, Firing(at, tx.now, outcome)) for at in firing.stands_for]
+    fresh = [triggers.record_firing(tx.db, trigger.name, Firing(at, *outcome)) for at in firing.stands_for]
     if any(fresh):
         job_creation.fill(tx, trigger, orders, occasion)
     else:

@@ -13,7 +13,7 @@ JOB_STATES = (*UNFINISHED_STATES, *FINAL_STATES)
 ITEM_STATES = ("new", "in-progress", "successful", "failed", "abandoned")
 LEVELS = ("info", "warning", "error")
 EVENT_KINDS = (
-    *("fired", "skipped", "overlap", "missed", "holiday", "disabled"),
+    *("fired", "skipped", "overlap", "missed", "holiday", "moved", "disabled"),
     *("scaled", "at-capacity", "covered", "too-few", "empty", "window", "backoff"),
     *("job-started", "job-successful", "job-faulted", "job-stopped"),
     *("job-suspended", "job-resumed", "job-requeued", "job-overdue"),
@@ -139,4 +139,6 @@ class Event(NamedTuple):
     detail: str | None  # a decision's arithmetic, or the end of a log
     trigger: str | None
     job_id: int | None
+    span_from: float | None  # with `span_to`, the scheduled times that it accounts for
+    span_to: float | None
     delivery_tries: int

@@ -14,7 +14,7 @@ from rpatrig.simulation.scenario import Scenario
 CREATING = ("fired", "scaled")
 _DECIDING = (
     *CREATING,
-    *("skipped", "missed", "holiday", "disabled", "job-faulted"),
+    *("skipped", "missed", "holiday", "moved", "disabled", "job-faulted"),
     *("at-capacity", "covered", "too-few", "empty", "window", "backoff"),
 )
 

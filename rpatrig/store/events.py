@@ -23,30 +23,37 @@ def _where(db: Database, clause: str, params: Params = ()) -> list[Event]:
     return [Event._make(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
 
 
-def insert(
-    db: Database,
-    at: float,
-    level: str,
-    kind: str,
-    message: str,
-    detail: str | None,
-    trigger: str | None,
-    job_id: int | None,
-    deliver_at: float | None,
-) -> None:
-    sql = f"""
-        INSERT INTO events (at, first_at, level, kind, message, detail, trigger, job_id, unreported, deliver_at)
-        VALUES ({marks(10)})"""
-    db.run(sql, (at, at, level, kind, message, detail, trigger, job_id, level == "error", deliver_at))
+class Entry(NamedTuple):
+    """An event to write."""
+
+    level: str
+    kind: str
+    message: str
+    detail: str | None
+    trigger: str | None
+    job_id: int | None
+    span_from: float | None
+    span_to: float | None
 
 
-def count_again(db: Database, at: float, kind: str, message: str, detail: str | None, trigger: str | None) -> bool:
+_INSERT = f"""
+    INSERT INTO events (at, first_at, unreported, deliver_at, {quoted_columns(Entry._fields)})
+    VALUES ({marks(4 + len(Entry._fields))})"""
+
+
+def insert(db: Database, entry: Entry, at: float, deliver_at: float | None) -> None:
+    db.run(_INSERT, (at, at, entry.level == "error", deliver_at, *entry))
+
+
+def count_again(db: Database, entry: Entry, at: float) -> bool:
     """Count one more of the trigger's latest event if it says the same; with no trigger, of any that does."""
-    among, params = ("trigger = ?", [trigger]) if trigger else ("kind = ? AND message = ?", [kind, message])
+    among, params = (
+        ("trigger = ?", [entry.trigger]) if entry.trigger else ("kind = ? AND message = ?", [entry.kind, entry.message])
+    )
     sql = f"""
-        UPDATE events SET times = times + 1, at = ?, detail = ?
+        UPDATE events SET times = times + 1, at = ?, detail = ?, span_to = ?
         WHERE id = (SELECT max(id) FROM events WHERE {among}) AND message = ?"""
-    return db.run(sql, (at, detail, *params, message)) == 1
+    return db.run(sql, (at, entry.detail, entry.span_to, *params, entry.message)) == 1
 
 
 def _matching(wanted: Filter) -> tuple[str, Params]:

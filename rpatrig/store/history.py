@@ -6,7 +6,6 @@ from typing import NamedTuple
 from rpatrig.model.activity import WAITING_STATES, Event, Job
 from rpatrig.store.database import Database, Params, literals, quoted_columns
 from rpatrig.store.jobs import Line
-from rpatrig.store.triggers import Firing
 
 _SHOWN = 5
 _IN_LINE = f"state IN {literals(WAITING_STATES)} AND folder = ? AND target_machine = ? AND target_host = ?"
@@ -42,14 +41,6 @@ def pause_in_force(db: Database, at: float) -> Event | None:
     """The event that had paused everything at this time."""
     clause = "kind IN ('paused', 'unpaused') AND detail IS NULL AND at <= ? ORDER BY id DESC LIMIT 1"
     return next((event for event in _events(db, "events_by_kind", clause, (at,)) if event.kind == "paused"), None)
-
-
-def firing_after(db: Database, trigger: str, after: float) -> Firing | None:
-    sql = """
-        SELECT scheduled_for, fired_at, outcome FROM firings WHERE trigger = ? AND scheduled_for > ?
-        ORDER BY scheduled_for LIMIT 1"""
-    row = db.row(sql, (trigger, after))
-    return Firing._make(row) if row else None
 
 
 def _jobs(db: Database, index: str, clause: str, params: Params) -> SomeJobs:

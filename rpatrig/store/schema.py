@@ -135,7 +135,10 @@ CREATE TABLE firings (
     trigger {name} NOT NULL,
     scheduled_for DOUBLE PRECISION NOT NULL,
     fired_at DOUBLE PRECISION NOT NULL,
-    outcome TEXT NOT NULL
+    fired_for DOUBLE PRECISION NOT NULL,
+    merged BIGINT NOT NULL,
+    jobs BIGINT NOT NULL,
+    working TEXT NOT NULL
 );
 CREATE UNIQUE INDEX one_firing_per_time ON firings (trigger, scheduled_for);
 CREATE INDEX firings_by_age ON firings (scheduled_for);
@@ -237,6 +240,8 @@ CREATE TABLE events (
     detail TEXT,
     trigger {name},
     job_id BIGINT,
+    span_from DOUBLE PRECISION, -- with span_to, the scheduled times that it accounts for
+    span_to DOUBLE PRECISION,
     unreported BOOLEAN NOT NULL, -- an alert that no tick or daemon has printed yet
     deliver_at DOUBLE PRECISION, -- set while it waits for the alert command
     delivery_tries BIGINT NOT NULL DEFAULT 0

@@ -10,7 +10,13 @@ from rpatrig.store.database import Database
 class Firing(NamedTuple):
     scheduled_for: float
     fired_at: float
-    outcome: str
+    fired_for: float  # differs from `scheduled_for` if a calendar moved it
+    merged: int  # earlier times within the grace that it also stands for
+    jobs: int
+    working: str  # the strategy's arithmetic; empty if it was started by hand
+
+
+_FIRING = ", ".join(Firing._fields)
 
 
 def due(db: Database, now: float) -> list[Trigger]:
@@ -51,23 +57,25 @@ def end_backoff(db: Database, job_id: int) -> None:
 
 def record_firing(db: Database, trigger: str, firing: Firing) -> bool:
     """False if this time has fired before. The unique index decides, so no race can change the answer."""
-    sql = """
-        INSERT INTO firings (trigger, scheduled_for, fired_at, outcome) VALUES (?, ?, ?, ?)
-        ON CONFLICT DO NOTHING"""
+    sql = f"INSERT INTO firings (trigger, {_FIRING}) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
     return db.run(sql, (trigger, *firing)) == 1
 
 
-def last_firing(db: Database, trigger: str, until: float) -> Firing | None:
-    sql = """
-        SELECT scheduled_for, fired_at, outcome FROM firings WHERE trigger = ? AND scheduled_for <= ?
-        ORDER BY scheduled_for DESC LIMIT 1"""
-    row = db.row(sql, (trigger, until))
+def _first_firing(db: Database, trigger: str, clause: str, at: float) -> Firing | None:
+    row = db.row(f"SELECT {_FIRING} FROM firings WHERE trigger = ? AND {clause} LIMIT 1", (trigger, at))
     return Firing._make(row) if row else None
 
 
 def firing(db: Database, trigger: str, scheduled_for: float) -> Firing | None:
-    found = last_firing(db, trigger, scheduled_for)
-    return found if found and found.scheduled_for == scheduled_for else None
+    return _first_firing(db, trigger, "scheduled_for = ?", scheduled_for)
+
+
+def last_firing(db: Database, trigger: str, until: float) -> Firing | None:
+    return _first_firing(db, trigger, "scheduled_for <= ? ORDER BY scheduled_for DESC", until)
+
+
+def firing_after(db: Database, trigger: str, after: float) -> Firing | None:
+    return _first_firing(db, trigger, "scheduled_for > ? ORDER BY scheduled_for", after)
 
 
 def prune_firings(db: Database, before: float, limit: int) -> int:

@@ -183,5 +183,5 @@ def test_every_scheduled_time_has_an_answer_that_agrees_with_the_jobs(world, hol
     with world.engine.transaction("read") as tx:
         for moment in (each for each in range(int(start), int(world.now), 600) if each % 21600 in (0, 600)):
             answer = explain(tx, world.trigger("t"), moment, Waits(tx)).verdict
-            assert answer.kind != "unknown" or "is a day off" in answer.message
+            assert answer.kind != "unknown"
             assert (answer.kind == "fired") == (moment in ran)

@@ -1,7 +1,6 @@
 """What became of a time that has passed. Where nothing is on record, that is the answer."""
 
 import re
-from datetime import datetime
 from functools import cached_property
 
 from rpatrig.engine import changes, job_creation, time_triggers
@@ -15,15 +14,10 @@ from rpatrig.store import history, triggers
 from rpatrig.store.triggers import Firing
 
 _EVALUATIONS = ("scaled", "at-capacity", "covered", "too-few", "empty", "window", "holiday", "backoff")
-_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d")
+# An audit entry's detail has a line for each option, as `changes.described` writes it.
 _SWITCH = re.compile(r"^disabled: (?:\w+ -> )?(true|false)$", re.MULTILINE)
-_MERGED = re.compile(r"and for ([\d,]+) earlier time")
 # The options that say which times are scheduled. What a calendar did with each time has its own event.
 _SCHEDULE_OPTIONS = "cron|every|at|queue|timezone|start-at|working-day"
-
-
-def _times_in(text: str) -> list[float]:
-    return [datetime.fromisoformat(found).timestamp() for found in _TIME.findall(text)]
 
 
 class Record:
@@ -57,9 +51,7 @@ class Record:
         found = None
         for event in self._changes:
             switch = _SWITCH.search(event.detail or "")
-            # A pass notices --disable-at some time after it has taken effect.
-            expired = event.kind == "disabled" and event.level == "info"
-            since = _times_in(event.message)[-1] if expired else event.at
+            since = event.span_from or event.at  # A pass notices --disable-at some time after it took effect.
             if (event.kind == "disabled" or (switch and switch[1] == "true")) and since <= at:
                 found = Finding("disabled", f"It was disabled from {self._shown(since)}", at, (event.message,))
             elif switch and since < at:
@@ -68,53 +60,47 @@ class Record:
 
     def fired(self, firing: Firing, at: float) -> Finding:
         """The firing that stands for this scheduled time."""
-        occasion, *working = firing.outcome.split("\n")
-        fired_for = _times_in(occasion)[0]
-        jobs = history.jobs_for(self._tx.db, self._trigger.name, fired_for)
-        created = sum(int(step.rpartition(" = ")[2]) for step in working if re.search(r" = \d+$", step))
-        if working and not created:
-            hint = "" if jobs.total else make_up_hint(self._trigger, fired_for, "--force")
-            return Finding("skipped", job_creation.ALREADY_PENDING, at, tuple(working), hint, jobs)
-        if not working:
+        jobs = history.jobs_for(self._tx.db, self._trigger.name, firing.fired_for)
+        if not (working := tuple(firing.working.splitlines())):
             return Finding("fired", f"Started by hand, at {self._shown(firing.fired_at)}", at, jobs=jobs)
-        if fired_for == at:
-            occasion = occasion.replace(f" for {_TIME.findall(occasion)[0]}", "", 1)
-        message = f"{occasion}: created {counted(created, 'job')}"
-        return Finding("fired" if fired_for == at else "moved", message, at, tuple(working), jobs=jobs)
+        if not firing.jobs:
+            hint = "" if jobs.total else make_up_hint(self._trigger, firing.fired_for, "--force")
+            return Finding("skipped", job_creation.ALREADY_PENDING, at, working, hint, jobs)
+        kind, occasion = "fired", "Fired"
+        if firing.fired_for != at:
+            kind, occasion = "moved", f"Moved, and fired for {self._shown(firing.fired_for)}"
+        elif firing.scheduled_for != at:
+            occasion += f", moved from {self._shown(firing.scheduled_for)}"
+        if firing.merged:
+            occasion += f", also for {counted(firing.merged, 'earlier time')}"
+        if (late := int(firing.fired_at - firing.fired_for)) >= times.MINUTE:
+            occasion += f", {times.format_duration(late)} late"
+        return Finding(kind, f"{occasion}: created {counted(firing.jobs, 'job')}", at, working, jobs=jobs)
 
     def firing_at(self, at: float, stands_for: tuple[float, ...] = ()) -> Finding | None:
         for scheduled_for in (at, *stands_for):
             firing = triggers.firing(self._tx.db, self._trigger.name, scheduled_for)
-            if firing and (scheduled_for == at or _times_in(firing.outcome)[0] == at):
+            if firing and (scheduled_for == at or firing.fired_for == at):
                 return self.fired(firing, at)
         return None
 
     def _passed_over(self, at: float) -> Finding | None:
-        day = times.local_date(at, times.zone(self._trigger.timezone))
         # An outage's alert spans the days off within it, but their own events come before it.
-        for event in history.events_from(self._tx.db, self._trigger.name, ("missed", "holiday"), at):
-            if event.kind == "holiday" and f": {day} is not a working day" in event.message:
-                verb, _, reason = event.message.partition(": ")
-                if verb == "Skipped":
-                    return Finding("holiday", reason, at, hint=make_up_hint(self._trigger, at))
-                return Finding("moved", event.message, at)
-            if event.kind == "missed" and (span := _times_in(event.message)):
-                # A warning is for the times that were dropped by an edit, up to that edit.
-                last = event.at if event.level == "warning" else span[-1]
-                if not span[0] <= at <= last:
-                    continue
-                if at not in span and any(edit > at for edit in self.rescheduled):
-                    message = "Its schedule has changed since, so this may or may not be among the missed times"
-                    return Finding("unknown", message, at, (event.message,))
-                return Finding("missed", event.message, at, hint=make_up_hint(self._trigger, at))
+        for event in history.events_from(self._tx.db, self._trigger.name, ("missed", "holiday", "moved"), at):
+            if event.span_from is None or event.span_to is None or not event.span_from <= at <= event.span_to:
+                continue
+            inside = event.span_from < at < event.span_to
+            if event.kind == "missed" and inside and any(edit > at for edit in self.rescheduled):
+                message = "Its schedule has changed since, so this may or may not be among the missed times"
+                return Finding("unknown", message, at, (event.message,))
+            hint = "" if event.kind == "moved" else make_up_hint(self._trigger, at)
+            return Finding(event.kind, event.message.removeprefix("Skipped: "), at, hint=hint)
         return None
 
     def _merged(self, at: float) -> Finding | None:
-        later = history.firing_after(self._tx.db, self._trigger.name, at)
-        if not later or not (merged := _MERGED.search(later.outcome)):
-            return None
+        later = triggers.firing_after(self._tx.db, self._trigger.name, at)
         plan = time_triggers.schedule(self._tx, self._trigger)
-        if not 0 < plan.count_firings(at - 1, later.scheduled_for - 1) <= int(merged[1].replace(",", "")):
+        if not later or not 0 < plan.count_firings(at - 1, later.scheduled_for - 1) <= later.merged:
             return None
         message = f"One pass found several times due, and fired once, for {self._shown(later.scheduled_for)}"
         return self.fired(later, later.scheduled_for)._replace(kind="merged", message=message, at=at)
