@@ -12,7 +12,7 @@ from rpatrig.engine.why.record import Record
 from rpatrig.engine.why.waits import Waits
 from rpatrig.model import times
 from rpatrig.model.records import Trigger
-from rpatrig.store.triggers import last_firing
+from rpatrig.store.triggers import firing_after, last_firing
 
 
 class Explanation(NamedTuple):
@@ -82,7 +82,7 @@ class _Timeline:
         if (local := datetime.fromtimestamp(at, zone)).time() != time():
             return None
         found = [each.at for each in islice(self._plan.occurrences(max(at, self._since)), 1)]
-        if firing := triggers.firing_after(self._tx.db, self._trigger.name, at):
+        if firing := firing_after(self._tx.db, self._trigger.name, at):
             found.append(firing.scheduled_for)
         return min((each for each in found if times.local_date(each, zone) == local.date()), default=None)
 
