@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Callable
 from typing import Annotated
 
@@ -118,7 +119,15 @@ def list_items(
     catalog.get(db, Queue, queue)
     found = items.search(db, queue, state and values.one_of(state, ITEM_STATES), reference, listing.limit)
     columns = ("id", "state", "reference", "priority", "data", "reason")
-    output.show_list((rendering.item(item, zone) for item in found), columns, listing, "No items.")
+    rows = (rendering.item(item, zone) for item in found)
+    if sys.stdout.isatty() and not (listing.json or listing.csv):
+        rows = (row | {"data": _in_words(row["data"])} for row in rows)
+    output.show_list(rows, columns, listing, "No items.")
+
+
+def _in_words(data: str) -> str:
+    """An item's fields, with spaces at which a narrow column can wrap."""
+    return "  ".join(f"{key}={output.cell(value)}" for key, value in documents.DECODER.decode(data).items())
 
 
 @commands.add("show", "rpatrig item show 17")
