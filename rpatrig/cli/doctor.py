@@ -30,7 +30,7 @@ def doctor(as_json: Json = False) -> None:
     from rpatrig.engine.checkup import Finding, examine
 
     try:
-        findings = list(examine(invocation.moment()))
+        findings = invocation.read(lambda tx: list(examine(tx)))
     except RpatrigError as error:
         findings = [("database", Finding("error", error.message, error.hint))]
     if as_json:

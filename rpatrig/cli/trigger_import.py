@@ -81,7 +81,7 @@ def import_triggers(
 
     It reports what it left out or changed, and exits 1 if it could take nothing.
     """
-    from rpatrig.engine.importing import take_over
+    from rpatrig.engine.importing import NothingTakenError, take_over
 
     try:
         source = values.one_of(source, tuple(_SOURCES))
@@ -92,7 +92,10 @@ def import_triggers(
     found = _read(file, source, encoding, system=system)
     if not found.triggers and not found.left_out:
         raise RpatrigError("the file holds no trigger.")
-    report = invocation.write(lambda tx: take_over(tx, found), create=True, rehearse=dry_run)
+    try:
+        report = invocation.write(lambda tx: take_over(tx, found), create=True, rehearse=dry_run)
+    except NothingTakenError as refusal:
+        report = refusal.report
     if as_json:
         output.emit(_document(report, dry_run=dry_run))
     else:

@@ -210,6 +210,8 @@ def _triggers(tx: Txn, request: Request, before: Snapshot) -> None:
             catalog.update(tx.db, old, queue=None)  # A queue takes one trigger, and another may be next.
     for name, table in tables.items():
         with InTable(Trigger, name):
+            if "process" not in table:
+                raise RpatrigError("it has nothing to run.", "Give it a command, shell or process.")
             if name in current:
                 triggers.restate(tx, current[name], table, request.directory, confirmed=confirmed)
             else:

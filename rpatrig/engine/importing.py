@@ -25,6 +25,12 @@ class Report(NamedTuple):
     left_out: list[LeftOut]
 
 
+class NothingTakenError(RpatrigError):
+    def __init__(self, report: Report) -> None:
+        super().__init__("no trigger could be imported.")
+        self.report = report
+
+
 def _take(tx: Txn, foreign: ForeignTrigger) -> Taken:
     with savepoints.step(tx.db):
         existed = catalog.find(tx.db, Trigger, values.name(foreign.name))
@@ -48,4 +54,6 @@ def take_over(tx: Txn, found: ForeignTriggers) -> Report:
         except RpatrigError as error:
             del tx.notes[notes_before:]
             report.left_out.append(LeftOut(foreign.source, f"{error.message} {error.hint}".strip()))
+    if not report.taken:
+        raise NothingTakenError(report)
     return report

@@ -20,7 +20,6 @@ _NOT_FOR = {
     kind: [(option, option.column) for option in TRIGGER.values() if option.only not in ("", kind)]
     for kind in ("time", "queue")
 }
-_NOTHING_TO_RUN = "the trigger has nothing to run."
 
 
 def _split(given: Given) -> tuple[Given, Given]:
@@ -184,7 +183,7 @@ def add(
         raise UsageError(cause, "Change the process with `rpatrig process edit`.")
     if not trigger.process:
         if "command" not in of_process and "shell" not in of_process:
-            raise UsageError(_NOTHING_TO_RUN, "Give a command after `--`, --shell or --process.")
+            raise UsageError("the trigger has nothing to run.", "Give a command after `--`, --shell or --process.")
         trigger = trigger._replace(process=name)
         processes.add(tx, name, of_process, directory, implicit=True)
         if not existing and not quiet:
@@ -248,8 +247,6 @@ def restate(tx: Txn, old: Trigger, given: Given, directory: str, *, confirmed: b
         _refuse_if_packaged(old)
     if (new := restated(tx, old, given, directory)) == old:
         return old
-    if not new.process:
-        raise UsageError(_NOTHING_TO_RUN, "Give it a command, shell or process.")
     new = _save(tx, old, new, confirmed=confirmed, strict=False)
     if new.process != old.process:
         _drop_owned_process(tx, old)

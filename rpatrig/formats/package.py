@@ -40,8 +40,6 @@ def _package(setup: SetUp) -> Package:
     [(process_name, process)] = setup.tables[Process].items()
     if "package" in process:
         raise located(Process, process_name, RpatrigError("a package cannot name another package."))
-    if not process.keys() & {"command", "shell"}:
-        raise located(Process, process_name, RpatrigError("it has no command.", 'Write command = ["./run.sh"].'))
     for name, trigger in setup.tables[Trigger].items():
         if not isinstance(trigger.get("queue"), str):
             raise located(Trigger, name, RpatrigError("a package's triggers are queue triggers.", "Name its queue."))

@@ -79,7 +79,12 @@ def read_setup(text: str) -> SetUp:
         kind: {name: _checked(kind, name, table) for name, table in document.get(plural(kind), {}).items()}
         for kind in KINDS
     }
-    return SetUp(settings, tables, _take_out_processes(tables[Trigger], tables[Process]))
+    inline = _take_out_processes(tables[Trigger], tables[Process])
+    for name, table in tables[Process].items():
+        if table.keys().isdisjoint(("command", "shell", "package")):
+            error = RpatrigError("it has no command.", 'Write command = ["./run.sh"], or shell = "./run.sh".')
+            raise located(Trigger if name in inline else Process, name, error)
+    return SetUp(settings, tables, inline)
 
 
 def _checked(kind: type, name: str, table: object) -> Table:

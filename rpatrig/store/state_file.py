@@ -102,8 +102,10 @@ def back_up(db: Database, name: str) -> str:
 
 
 def create_from(db: Database, location: str) -> bool:
-    """Make a new state file out of one that was built in memory. False if another got there first."""
+    """Make a new state file out of one that was built in memory. False if it has to be created the usual way."""
     target = os.path.realpath(location)
+    if os.path.exists(f"{target}-wal"):  # Left by a deleted file, it would be replayed into this one.
+        return False
     os.makedirs(os.path.dirname(target), 0o700, exist_ok=True)
     with _copy_beside(db, target) as partial:
         try:

@@ -127,4 +127,5 @@ def test_what_orchestrator_has_and_we_lack_is_reported(cli):
 
 def test_taking_nothing_is_a_failure(cli):
     assert take(cli, "uipath", json.dumps({"value": [TIMED]}), status=1)["triggers"] == []
+    assert not os.path.exists(cli.location)
     assert "not a reply" in cli.refused("trigger", "import", "-", "--from", "uipath", stdin='{"message": "denied"}')
