@@ -53,8 +53,7 @@ def _deliver(engine: Engine, event: Event, settings: Settings) -> str | None:
     from rpatrig.runner import environment
     from rpatrig.runner.command import exit_status
 
-    variables = environment.basic(environment.own_user()) | environment.database(engine)
-    variables |= {
+    variables = environment.basic(environment.own_user()) | {
         "PATH": environment.with_rpatrig(settings.alert_path),
         "RPATRIG_ALERT": event.message,
         IN_ALERT_COMMAND: "1",
@@ -69,7 +68,7 @@ def _deliver(engine: Engine, event: Event, settings: Settings) -> str | None:
                 stdout=said,
                 stderr=said,
                 cwd=settings.alert_cwd if os.path.isdir(settings.alert_cwd) else "/",
-                env=variables,
+                env=variables | environment.database(engine),
                 process_group=0,
             )
             command.communicate(f"{alert}\n".encode(), timeout=outbox.TIME_LIMIT)

@@ -64,7 +64,7 @@ def with_rpatrig(path: str) -> str:
 def database(engine: Engine) -> dict[str, str]:
     """What lets a command's own `rpatrig` calls reach this installation, under the same clock."""
     pinned = {"RPATRIG_NOW": times.iso(engine.clock(), times.zone("UTC"))} if engine.clock else {}
-    return {"RPATRIG_DB": engine.db.location, **pinned}
+    return {"RPATRIG_DB": engine.db.location_for_jobs(), **pinned}
 
 
 def _fields(prefix: str, values: dict[str, Any], longest: int) -> dict[str, str]:
@@ -82,13 +82,14 @@ def _fields(prefix: str, values: dict[str, Any], longest: int) -> dict[str, str]
     return variables
 
 
-def for_job(engine: Engine, launch: Launch, user: pwd.struct_passwd, output: str) -> dict[str, str]:
+def for_job(access: dict[str, str], launch: Launch, user: pwd.struct_passwd, output: str) -> dict[str, str]:
+    """`access` is what `database` gave."""
     job, process, account = launch.job, launch.process, launch.account
     variables = basic(user) | {"PATH": process.path}
     variables |= env_files.read(process.env_file) | json.loads(process.env) | env_files.read(account.env_file)
     variables["PATH"] = with_rpatrig(variables["PATH"])
     if account.os_user is None:
-        variables |= database(engine)
+        variables |= access
     scheduled_for = "" if job.scheduled_for is None else times.iso(job.scheduled_for, times.zone(launch.timezone))
     variables |= {
         "RPATRIG_JOB_ID": str(job.id),

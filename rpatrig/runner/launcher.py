@@ -21,6 +21,7 @@ class ProcessLauncher:
         self._engine = engine
         self._reserved: list[tuple[Launch, RunFiles, int]] = []
         self._settled: list[RunFiles] = []
+        self._access: dict[str, str] = {}
 
     def inspect(self, job: Job) -> Sighting:
         files = RunFiles(self._engine.db.workdir, job)
@@ -29,8 +30,12 @@ class ProcessLauncher:
         return sighting
 
     def reserve(self, launch: Launch) -> None:
+        from rpatrig.runner import environment
+
         files = RunFiles(self._engine.db.workdir, launch.job)
         try:
+            # Worked out here, so that a supervisor needs no connection until its job has ended.
+            self._access = self._access or environment.database(self._engine)
             self._reserved.append((launch, files, files.reserve()))
         except OSError as error:
             cause = f"cannot write to {files.workdir}: {error.strerror}. Nothing was changed."
@@ -65,7 +70,7 @@ class ProcessLauncher:
 
                 environment.scripts_directory()
             for launch, files, pipe in self._reserved:
-                detach.detach(self._engine, partial(_supervise, launch, files, pipe), keep=pipe)
+                detach.detach(self._engine, partial(_supervise, launch, files, pipe, self._access), keep=pipe)
         except OSError as error:
             self.rolled_back()
             raise StorageError(f"cannot start a job: {error.strerror}.", "The next pass tries again.") from None
@@ -78,7 +83,7 @@ class ProcessLauncher:
         self._reserved, self._settled = [], []
 
 
-def _supervise(launch: Launch, files: RunFiles, pipe: int, engine: Engine) -> None:
+def _supervise(launch: Launch, files: RunFiles, pipe: int, access: dict[str, str], engine: Engine) -> None:
     from rpatrig.runner.supervisor import Supervisor
 
     def record(ending: Ending) -> None:
@@ -87,5 +92,5 @@ def _supervise(launch: Launch, files: RunFiles, pipe: int, engine: Engine) -> No
 
     # If the installation has gone, there is nobody left to tell.
     with suppress(RpatrigError):
-        Supervisor(engine, launch, files, pipe).supervise(record)
+        Supervisor(engine, launch, files, pipe, access).supervise(record)
         courier.send_due(engine)

@@ -26,9 +26,9 @@ FAILURES_IN_A_ROW = 5
 
 
 class Supervisor:
-    def __init__(self, engine: Engine, launch: Launch, files: RunFiles, pipe: int) -> None:
+    def __init__(self, engine: Engine, launch: Launch, files: RunFiles, pipe: int, access: dict[str, str]) -> None:
         self._engine, self._launch, self._job = engine, launch, launch.job
-        self._files, self._pipe = files, pipe
+        self._files, self._pipe, self._access = files, pipe, access
         self._facts: dict[str, Any] = {
             "session": os.getpid(),
             "boot": recovery.boot_id(),
@@ -98,7 +98,7 @@ class Supervisor:
             if not self._launch.process.each_item:
                 self._facts |= {"output": self._output, "owner": self._owner}
                 self._hand_back_output(user)
-            variables = environment.for_job(self._engine, self._launch, user, self._output)
+            variables = environment.for_job(self._access, self._launch, user, self._output)
             command = Command(self._launch.process, user, variables, self._log)
             self._files.note(**self._facts, started=time.monotonic())
         except RpatrigError as error:
