@@ -23,9 +23,8 @@ def _check_firings(db, all_jobs):
     for name in actors.TIME_TRIGGERS:
         created = Counter(job.scheduled_for for job in all_jobs if job.trigger == name)
         accounted = set()
-        for at, outcome in db.rows("SELECT scheduled_for, outcome FROM firings WHERE trigger = ?", (name,)):
-            merged = re.search(r"and for (\d+) earlier", outcome)
-            accounted.update(range(int(at) - int(merged[1] if merged else 0), int(at) + 1))
+        for at, merged in db.rows("SELECT scheduled_for, merged FROM firings WHERE trigger = ?", (name,)):
+            accounted.update(range(int(at) - merged, int(at) + 1))
             if created[at] != actors.JOBS_PER_FIRING:
                 how = "fired twice" if created[at] > actors.JOBS_PER_FIRING else "fired in part"
                 yield f"{how}: {name} has {created[at]} jobs for {at}"

@@ -98,11 +98,14 @@ class Harness:
         self._wait(lambda: pid not in self._running, f"`{' '.join(arguments)}` to end")
 
     def _reap(self):
+        """Collect those that have ended, and say whether none is left. A scan could miss one that is being forked."""
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 role, status = self._running.pop(ended[0], None), os.waitstatus_to_exitcode(ended[1])
                 if role and status not in (0, -signal.SIGKILL):
                     self._problems.append(f"a {role} exited with {status}")
+            return False
+        return True
 
     def _wait(self, condition, what):
         deadline = time.monotonic() + _PATIENCE
@@ -184,10 +187,10 @@ class Harness:
         for clock_error in (0, -4, 0):
             self._calmly("tick", clock_error=clock_error)
         self._calmly("trigger", "disable", *actors.TIME_TRIGGERS)
-        self._wait(lambda: not _descendants(), "the supervisors that may still die")
+        self._wait(self._reap, "the supervisors that may still die")
         for days in range(1, 10):
             self._calmly("tick", "--wait", clock_error=days * _OVER_A_DAY)
             self._start("worker", actors.work, chance=0, clock_error=days * _OVER_A_DAY)
-            self._wait(lambda: not _descendants(), "the last processes")
+            self._wait(self._reap, "the last processes")
             if self._backlog() == (0, 0):
                 break
