@@ -82,8 +82,8 @@ def read_setup(text: str) -> SetUp:
     inline = _take_out_processes(tables[Trigger], tables[Process])
     for name, table in tables[Process].items():
         if table.keys().isdisjoint(("command", "shell", "package")):
-            error = RpatrigError("it has no command.", 'Write command = ["./run.sh"], or shell = "./run.sh".')
-            raise located(Trigger if name in inline else Process, name, error)
+            refusal = RpatrigError("it has no command.", 'Write command = ["./run.sh"], or shell = "./run.sh".')
+            raise located(Trigger if name in inline else Process, name, refusal)
     return SetUp(settings, tables, inline)
 
 
