@@ -172,9 +172,15 @@ def retry(
 
 
 @commands.add("delete", "rpatrig item delete 17")
-def delete(ids: Annotated[list[int], id_argument("ID...")], as_json: Json = False) -> None:
+def delete(
+    ids: Annotated[list[int], id_argument("ID...")],
+    keep_reference: Annotated[bool, typer.Option("--keep-reference", help="Keep it taken in any case.")] = False,
+    as_json: Json = False,
+) -> None:
     """Delete items that are not in progress. The unique reference of one that may have been done stays taken."""
-    deleted = invocation.write(lambda tx: item_control.delete(tx, item_control.by_ids(tx, ids)))
+    deleted = invocation.write(
+        lambda tx: item_control.delete(tx, item_control.by_ids(tx, ids), keep_references=keep_reference)
+    )
     output.done(
         {"deleted": len(deleted), "ids": deleted},
         f"Deleted {counted(len(deleted), 'item')}.",

@@ -46,16 +46,17 @@ def retry(tx: Txn, chosen: Iterable[Item], *, confirmed: bool = False) -> list[i
     return ids
 
 
-def delete(tx: Txn, chosen: Iterable[Item]) -> list[int]:
+def delete(tx: Txn, chosen: Iterable[Item], *, keep_references: bool = False) -> list[int]:
     ids = []
     for item in chosen:
         if item.state == "in-progress":
             raise RpatrigError(f"item {item.id} is in progress.", "Wait for it, or end it with `rpatrig item fail`.")
         # A wrong item can be deleted and added again. One that was or may have been done must not be.
-        keep = item.state in ("successful", "abandoned") and catalog.get(tx.db, Queue, item.queue).unique
+        maybe_done = keep_references or item.state in ("successful", "abandoned")
+        keep = maybe_done and catalog.get(tx.db, Queue, item.queue).unique
         items.remove(tx.db, [item.id], keep_references=keep)
         if keep:
-            tx.notes.append(f"The reference of item {item.id} stays taken, since it was {item.state}.")
+            tx.notes.append(f"The reference of item {item.id} stays taken, since it may have been done.")
         changes.audit(tx, f"{claims.label(item)}, {item.state}, was deleted")
         ids.append(item.id)
     return ids

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 
-from rpatrig.engine import changes, targets
+from rpatrig.engine import changes, job_creation, targets
 from rpatrig.engine.session import Txn
 from rpatrig.model import values
 from rpatrig.model.errors import RpatrigError, UsageError, listed, quoted
@@ -85,6 +85,8 @@ def _save(tx: Txn, old: Process | None, new: Process, *, check_users: bool = Tru
         users = catalog.having(tx.db, Trigger, process=new.name) if check_users else []
         if new.each_item and (timed := [quoted(user.name) for user in users if user.queue is None]):
             raise RpatrigError(f"--each-item needs a queue, but time triggers run this process: {listed(timed)}.")
+        for user in users:
+            values.inputs(job_creation.merged_inputs(new, user))
         if new.folder != old.folder:
             changes.refuse_if_used(f"{changes.label(old)} cannot move", jobs.unfinished(tx.db, process=old.name))
             for user in users:

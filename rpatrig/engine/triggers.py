@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from rpatrig.engine import calendars, changes, job_control, processes, queue_triggers, queues, targets
+from rpatrig.engine import calendars, changes, job_control, job_creation, processes, queue_triggers, queues, targets
 from rpatrig.engine import time_triggers as timed
 from rpatrig.engine.session import Txn
 from rpatrig.model import limits, options, times, values
@@ -57,6 +57,8 @@ def _draft(tx: Txn, base: Trigger, given: Given, directory: str, usual_zone: str
 
 
 def check(tx: Txn, trigger: Trigger, process: Process) -> None:
+    if process.inputs != "{}":
+        values.inputs(job_creation.merged_inputs(process, trigger))
     if trigger.queue is None:
         if process.each_item:
             raise RpatrigError("--each-item takes its items from the trigger's queue, so it needs --queue.")

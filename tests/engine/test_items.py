@@ -199,7 +199,10 @@ def test_deleting_frees_a_reference_only_if_the_item_was_never_done(world):
     world.finish(world.claim("q"))
     delete(world, 1, 2)
     assert bulk(world, ["paid", "wrong"], skip_duplicates=True)[:2] == (1, 1)
-    assert world.claim("q").id > 2
+    added_again = world.item(world.db.value("SELECT max(id) FROM items"))
+    assert added_again.id > 2
+    world.do(item_control.delete, [added_again], keep_references=True)
+    assert bulk(world, ["wrong"], skip_duplicates=True).added == 0
 
 
 def test_a_worker_carries_on_when_a_commit_lands_but_its_reply_is_lost(world, monkeypatch):

@@ -3,6 +3,7 @@
 import os
 import signal
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psutil
@@ -52,7 +53,8 @@ def test_three_daemons_fire_each_time_once_and_do_each_item_once(fleet):
     firings, items = (1000, 20_000) if os.environ.get("FULL_SIZE") else (60, 600)
     join(cli, "a", "b", "c")
     note = "echo $RPATRIG_TRIGGER >> fired"
-    tables = [f'[triggers.t{n}]\nat = "+{2 + n % 3}s"\nshell = "{note}"\n' for n in range(firings)]
+    soon = [(datetime.now(UTC) + timedelta(seconds=seconds)).isoformat() for seconds in (8, 9, 10)]
+    tables = [f'[triggers.t{n}]\nat = "{soon[n % 3]}"\nshell = "{note}"\n' for n in range(firings)]
     cli("apply", cli.write("setup.toml", "\n".join(tables)))
     limits = ["--max-jobs", 4, "--items-per-job", 10, "--each-item"]
     cli("trigger", "add", "pay", "--queue", "q", *limits, "--shell", "echo $RPATRIG_DATA_N >> done")
