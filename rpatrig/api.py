@@ -4,11 +4,11 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
-from types import TracebackType
+from types import AsyncGeneratorType, CoroutineType, GeneratorType, TracebackType
 from typing import Any, Literal, NamedTuple, Self
 
 from rpatrig.engine import intake, session
-from rpatrig.engine.worker import Worker
+from rpatrig.engine.worker import NotAttemptedError, Worker
 from rpatrig.model import activity, documents, records, times
 from rpatrig.model.activity import Outcome
 from rpatrig.model.errors import BusinessError, RpatrigError
@@ -38,6 +38,8 @@ def _data(data: Mapping[str, Any], what: str) -> str:
 
 
 def _reference(value: object) -> str | None:
+    if isinstance(value, bool | dict | list | tuple):
+        raise RpatrigError(f"a reference must be text or a number, not {type(value).__name__}.")
     return None if value is None else checked_reference(str(value))
 
 
@@ -51,6 +53,13 @@ def _attempt(handler: Callable[[Item], object], item: activity.Item) -> Outcome:
         result = handler(Item(item.id, json.loads(item.data), item.reference, item.attempts))
     except Exception as error:
         return Outcome("business" if isinstance(error, BusinessError) else "application", _reason(error))
+    if isinstance(result, CoroutineType | GeneratorType | AsyncGeneratorType):
+        if isinstance(result, CoroutineType):
+            result.close()
+        raise NotAttemptedError(
+            "the handler returned a coroutine or a generator, which has done no work yet.",
+            "Give a plain function, such as lambda item: asyncio.run(pay(item)).",
+        )
     try:
         return Outcome(output=None if result is None else documents.dump(result, "its output"))
     except RpatrigError as error:
@@ -121,7 +130,7 @@ class Queue:
         worker = Worker(self._engine, self.name, job_id, batch=batch, failure_limit=failure_limit)
         worker.run(lambda item: _attempt(handler, item))
         if worker.tripped:
-            raise RpatrigError(f"{failure_limit} items failed in a row, so the rest were left as they are.")
+            raise RpatrigError(f"{failure_limit} attempts failed in a row, so the rest were left as they are.")
         return worker.handled
 
     def counts(self) -> dict[str, int]:
@@ -138,8 +147,7 @@ class Connection:
 
     def queue(self, name: str | None = None) -> Queue:
         """A queue that exists. Inside a job, the default is its trigger's."""
-        if not (name := name or os.environ.get("RPATRIG_QUEUE")):
-            raise RpatrigError("name the queue: only a queue trigger's job has a default.")
+        name = name or session.enclosing_queue()
         return Queue(self._engine, catalog.get(self._engine.db, records.Queue, name).name)
 
     def close(self) -> None:

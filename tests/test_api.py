@@ -75,8 +75,8 @@ def test_an_interrupt_in_a_batch_keeps_what_was_done_and_returns_what_was_not_be
 def test_a_failure_limit_spares_the_rest(world, invoices):
     world.do(queues.edit, "invoices", {"retries": 0})
     fill(invoices, 8)
-    with pytest.raises(rpatrig.RpatrigError, match="5 items failed in a row"):
-        invoices.work(lambda item: 1 / 0, failure_limit=5)
+    with pytest.raises(rpatrig.RpatrigError, match="5 attempts failed in a row"):
+        invoices.work(lambda item: 1 / 0, failure_limit=5, batch=8)
     assert world.counts("invoices") == {"failed": 5, "new": 3}
 
 
@@ -103,3 +103,12 @@ def test_eight_processes_get_each_of_20000_items_exactly_once(world, invoices, t
     assert [worker.wait(300) for worker in workers] == [0] * 8
     assert sorted(int(line) for output in outputs for line in output.read_text().split()) == list(range(1, 20_001))
     assert world.counts("invoices") == {"successful": 20_000}
+
+
+def test_an_async_handler_is_refused_and_no_item_is_touched(world, invoices):
+    async def pay(item): ...
+
+    fill(invoices, 2)
+    with pytest.raises(rpatrig.RpatrigError, match="coroutine"):
+        invoices.work(pay)
+    assert (world.counts("invoices"), world.item(1).attempts) == ({"new": 2}, 0)

@@ -46,7 +46,7 @@ def _remarks(tx: Txn, entry: "Entry") -> str:
     if entry.times > 1:
         remarks.append(f"{entry.times:,} times, until {datetime.fromtimestamp(entry.last, tx.zone):%H:%M:%S}")
     if moved := [day(at) for at in occurrence.stands_for if at != occurrence.at]:
-        also = "also " * (occurrence.at in occurrence.stands_for)
+        also = "also " if occurrence.at in occurrence.stands_for else ""
         remarks.append(f"{also}for {', '.join(dict.fromkeys(moved))}")
     elif occurrence.moved_to is not None:
         remarks.append(f"to {day(occurrence.moved_to)}: {occurrence.reason}")
@@ -75,8 +75,8 @@ def _draw(tx: Txn, entries: Iterable["Entry"], names: list[str]) -> bool:
     for entry in entries:
         local = datetime.fromtimestamp(entry.occurrence.at, tx.zone)
         if local.date() != today:
-            zone = styled(f"  {tx.settings.timezone}", "dim") * (today is None)
-            print("\n" * (today is not None) + styled(f"{local:%A %Y-%m-%d}", "bold") + zone)
+            zone = styled(f"  {tx.settings.timezone}", "dim") if today is None else ""
+            print(("\n" if today is not None else "") + styled(f"{local:%A %Y-%m-%d}", "bold") + zone)
             today = local.date()
         name, (action, colour) = output.safe(entry.trigger.name), _LOOKS[entry.occurrence.action]
         line = f"  {local:%H:%M:%S}  {name}{' ' * (width - cell_len(name))}  {styled(action, colour)}"

@@ -20,7 +20,7 @@ def backup(file: Annotated[str, argument("FILE")], as_json: Json = False) -> Non
     from rpatrig.store.state_file import back_up
 
     if opening.is_url(invocation.location()):
-        hint = "Use `pg_dump --schema rpatrig`, or `rpatrig copy-to FILE` for a SQLite copy."
+        hint = "Use `pg_dump --schema rpatrig`."
         raise RpatrigError("backup copies a SQLite state file, and this database is PostgreSQL.", hint)
     if file in ("", "-") or "://" in file:
         raise UsageError("a backup goes to a file.", "Give its path.")

@@ -71,7 +71,7 @@ def _report_import(name: str, found: ImportedDays, report: dict[str, Any]) -> No
     if report["dry_run"]:
         _print_days(report["days"], report["working_days"])
     took = counted(len(found.days_off), "non-working day")
-    took += f" and {counted(len(found.working_days), 'make-up working day')}" * bool(found.working_days)
+    took += f" and {counted(len(found.working_days), 'make-up working day')}" if found.working_days else ""
     verb = "Would take" if report["dry_run"] else "Took"
     output.say(f"{verb} {took} into {quoted(name)}: {report['added']} new, {report['removed']} removed.")
     by_reason = defaultdict(list)
@@ -172,6 +172,8 @@ def remove_days(name: Name, dates: Dates, date_order: DateOrder = None, as_json:
     days = _days(dates, date_order)
     changed = invocation.write(lambda tx: calendars.remove_days(tx, name, days))
     output.done({"name": name, **changed._asdict()}, f"Removed {counted(changed.removed, 'day')}.", as_json=as_json)
+    if not changed.removed:
+        output.say("None of them was listed. To work on a day of the weekend, use `calendar add-days --working`.")
 
 
 @commands.add("list", "rpatrig calendar list")

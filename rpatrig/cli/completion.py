@@ -112,9 +112,9 @@ def _answer(shell: str, line: str, word: str) -> None:
         if shell == "bash":
             print(_for_bash(text[kept:], quote))
         elif shell == "zsh":
-            print(re.sub(r"[\\:]", r"\\\g<0>", text) + f":{meaning}" * bool(meaning))
+            print(re.sub(r"[\\:]", r"\\\g<0>", text) + (f":{meaning}" if meaning else ""))
         else:
-            print(text + f"\t{meaning}" * bool(meaning))
+            print(text + (f"\t{meaning}" if meaning else ""))
 
 
 @commands.add(

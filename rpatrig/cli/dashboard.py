@@ -61,7 +61,7 @@ def _load(busy: int, runtimes: int) -> Text:
 def _next(line: TriggerLine, now: float) -> Text:
     trigger = line.trigger
     if trigger.disabled:
-        return text("disabled", "red" if trigger.auto_disabled else "yellow")
+        return text("disabled", "red" if trigger.auto_disabled and not trigger.acknowledged else "yellow")
     if trigger.queue is not None:
         waits = trigger.backoff_until is not None and trigger.backoff_until > now
         return text("backing off", "yellow") if waits else text("on items", "dim")
@@ -74,7 +74,7 @@ def _triggers(status: Status) -> _Section:
     rows = []
     for line in status.triggers:
         marks = (Text(_MARKS.get(job.state, "·"), output.STYLES.get(job.state, "dim")) for job in line.recent)
-        zone = f" ({line.trigger.timezone})" * (line.trigger.timezone != status.timezone)
+        zone = f" ({line.trigger.timezone})" if line.trigger.timezone != status.timezone else ""
         name, schedule = text(line.trigger.name, "bold"), text(line.schedule + zone)
         rows.append([name, _next(line, status.now), Text().join(marks), schedule])
     enabled, disabled, automatically = counts = status.trigger_counts
@@ -99,19 +99,25 @@ def _queues(status: Status) -> _Section:
 def _jobs(status: Status) -> _Section:
     def row(job: Job) -> list[Text]:
         since = job.started_at if job.state in ACTIVE_STATES else None
-        age = span(max(0.0, status.now - (since or job.created_at))) + " (overdue)" * job.overdue
+        age = span(max(0.0, status.now - (since or job.created_at))) + (" (overdue)" if job.overdue else "")
         host = job.host if since and health.names_hosts(status.hosts) else ""
-        return [text(job.id), text(job.trigger, "bold"), _state(job.state), text(age, "red" * job.overdue), text(host)]
+        return [
+            text(job.id),
+            text(job.trigger, "bold"),
+            _state(job.state),
+            text(age, ("red" if job.overdue else "")),
+            text(host),
+        ]
 
     total = sum(status.job_counts[state] for state in UNFINISHED_STATES)
-    heads = ("id", "trigger", "state", "for", "host" * health.names_hosts(status.hosts))
+    heads = ("id", "trigger", "state", "for", ("host" if health.names_hosts(status.hosts) else ""))
     return _Section("Jobs", _tally(status.job_counts), heads, list(map(row, status.jobs)), total, range(1))
 
 
 def _hosts(status: Status) -> _Section:
     def row(each: HostLoad) -> list[Text]:
         host = each.host
-        state = _state(each.status) + text(", paused" * host.paused, "yellow")
+        state = _state(each.status) + text((", paused" if host.paused else ""), "yellow")
         seen = "never" if host.seen_at is None else relative(host.seen_at, status.now)
         return [text(host.name, "bold"), text(host.machine), state, text(seen), _load(each.busy, each.runtimes)]
 
@@ -184,7 +190,7 @@ def draw(status: Status, width: int, height: int | None = None) -> RenderableTyp
     parts: list[RenderableType] = [*heading]
     room = 1000 if height is None else height - len(heading) - roomy * len(sections)
     for section, count in zip(sections, _share_out(sections, room), strict=True):
-        more = Text(f"({count} of {section.total:,} shown)" * (count < section.total), "dim")
+        more = Text((f"({count} of {section.total:,} shown)" if count < section.total else ""), "dim")
         title = Text("  ").join(part for part in (Text(section.title, "bold blue"), section.summary, more) if part)
         parts += [Text()] * roomy + [Rule(title, align="left", style="dim")]
         if count:

@@ -12,7 +12,7 @@ commands = Commands()
 
 
 def _print(check: str, level: str, message: str, hint: str) -> None:
-    words = output.safe(f"{check:12} {message.removesuffix('.')}.") + f"\n{'':22}{output.safe(hint)}" * bool(hint)
+    words = output.safe(f"{check:12} {message.removesuffix('.')}.") + (f"\n{'':22}{output.safe(hint)}" if hint else "")
     if sys.stdout.isatty():
         from rich.text import Text
 

@@ -51,7 +51,7 @@ def zone() -> ZoneInfo:
     return times.zone(catalog.settings(engine().db).timezone)
 
 
-def _is_new() -> bool:
+def is_new() -> bool:
     return _engine is None and "://" not in location() and not os.path.exists(location())
 
 
@@ -82,7 +82,7 @@ def moment(*, optional: bool = False, needed: bool = True) -> Txn:
 def write(action: Callable[[Txn], T], *, create: bool = False, rehearse: bool = False) -> T:
     """Make a change, and pass on its notes. With `create`, the state file is made if the change is sound."""
     target = None
-    if create and _is_new():
+    if create and is_new():
         target = _stand_in()
         if not rehearse:
             with target.transaction("write") as tx:

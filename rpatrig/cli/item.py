@@ -1,6 +1,5 @@
 """`item`."""
 
-import os
 import shlex
 import sys
 from collections.abc import Callable
@@ -35,8 +34,7 @@ def claim(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, which is the default.")] = False,
 ) -> None:
     """Take the next item and print it as JSON. Exits 3 if there is none."""
-    if not (queue := queue or os.environ.get("RPATRIG_QUEUE")):
-        raise UsageError("name the queue: only a queue trigger's job has a default.")
+    queue = queue or session.enclosing_queue()
     engine = invocation.engine()
     with engine.transaction("claim") as tx:
         claimed, zone = claims.claim(tx, queue, session.enclosing_job(engine)), tx.zone
@@ -58,13 +56,24 @@ def _assignments(item: Item) -> str:
     return "\n".join([*lines, *(f"{name}={shlex.quote(value)}" for name, value in variables.items())])
 
 
-def _end_claim(claim_or_id: str, action: Callable[[Txn, Item], object], *, as_json: bool) -> None:
-    def end(tx: Txn) -> Document:
+def _end_claim(
+    claim_or_id: str,
+    verb: item_control.Verb,
+    action: Callable[[Txn, Item], object],
+    *,
+    as_json: bool,
+    yes: bool = False,
+) -> None:
+    own_job = session.enclosing_job(invocation.engine())
+
+    def end(tx: Txn, confirmed: bool) -> Document:
         item = claims.resolve(tx, claim_or_id)
+        if "." not in claim_or_id and (own_job is None or own_job != item.job_id):
+            item_control.take_over(tx, item, verb, confirmed=confirmed)
         action(tx, item)
         return rendering.item(items.get(tx.db, item.id), tx.zone)
 
-    ended = invocation.write(end)
+    ended = invocation.confirming(lambda confirmed: invocation.write(lambda tx: end(tx, confirmed)), yes=yes)
     if as_json:
         output.emit(ended)
 
@@ -78,7 +87,7 @@ def complete(
     """Record that a claimed item is done."""
     if result is not None:
         documents.parse(result, "--output")
-    _end_claim(claim, lambda tx, item: claims.finish(tx, item, Outcome(output=result)), as_json=as_json)
+    _end_claim(claim, "completed", lambda tx, item: claims.finish(tx, item, Outcome(output=result)), as_json=as_json)
 
 
 @commands.add("fail", 'rpatrig item fail 17.1 --business --reason "no such supplier"')
@@ -86,17 +95,20 @@ def fail(
     claim: Claim,
     business: Annotated[bool, typer.Option("--business", help="The item itself is wrong: never retry it.")] = False,
     reason: Annotated[str | None, text_option("TEXT", "Why it failed.")] = None,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Record that a claimed item failed. Without --business, it is retried if its queue has retries left."""
     outcome = Outcome("business" if business else "application", reason)
-    _end_claim(claim, lambda tx, item: claims.finish(tx, item, outcome), as_json=as_json)
+    verb: item_control.Verb = "failed for good" if business else "failed"
+    _end_claim(claim, verb, lambda tx, item: claims.finish(tx, item, outcome), as_json=as_json, yes=yes)
 
 
 @commands.add("postpone", "rpatrig item postpone 17.1 --until +2h")
 def postpone(
     claim: Claim,
     until: Annotated[str, text_option("TIME", "When it can be claimed again.")],
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Put a claimed item back for later. This uses up no retry."""
@@ -104,7 +116,7 @@ def postpone(
     def put_back(tx: Txn, item: Item) -> None:
         claims.postpone(tx, item, times.parse_time(until, tx.zone, tx.now))
 
-    _end_claim(claim, put_back, as_json=as_json)
+    _end_claim(claim, "postponed", put_back, as_json=as_json, yes=yes)
 
 
 @commands.add("list", "rpatrig item list invoices --state failed --csv")
@@ -114,7 +126,7 @@ def list_items(
     state: Annotated[str | None, text_option("STATE", f"Only this state: {', '.join(ITEM_STATES)}.")] = None,
     reference: Annotated[str | None, text_option("TEXT", "Only this reference.")] = None,
 ) -> None:
-    """List a queue's items as they were added; with --state new, in the order they will be claimed."""
+    """List a queue's items as they were added; with --state new, in claim order, with postponed ones last."""
     db, zone = invocation.engine().db, invocation.zone()
     catalog.get(db, Queue, queue)
     found = items.search(db, queue, state and values.one_of(state, ITEM_STATES), reference, listing.limit)
@@ -154,7 +166,7 @@ def retry(
     as_json: Json = False,
 ) -> None:
     """Put failed or abandoned items back. An abandoned one may have been done, so that asks first."""
-    if not (bool(ids) != bool(queue) == bool(state)):
+    if (queue or state) if ids else not (queue and state):
         raise UsageError("give either the items' ids, or --queue with --state.")
 
     def put_back(tx: Txn, confirmed: bool) -> list[int]:

@@ -4,6 +4,7 @@ import codecs
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -16,7 +17,7 @@ from rpatrig.engine.session import Txn
 from rpatrig.model import rendering, times, values
 from rpatrig.model.activity import ACTIVE_STATES, FINAL_STATES, JOB_STATES, WAITING_STATES, Job
 from rpatrig.model.errors import RpatrigError, quoted
-from rpatrig.model.records import Host, Process, Trigger
+from rpatrig.model.records import Process, Trigger
 from rpatrig.runner import run_files, waiting
 from rpatrig.runner.launcher import ProcessLauncher
 from rpatrig.store import catalog, jobs
@@ -95,11 +96,6 @@ class _LogCopier:
         sys.stdout.flush()
 
 
-def _ran_elsewhere(tx: Txn, job: Job) -> bool:
-    host = catalog.find(tx.db, Host, job.host or "")
-    return job.host is not None and tx.db.spans_computers and (host is None or host.computer != tx.db.computer)
-
-
 @commands.add("logs", "rpatrig job logs 12 --follow")
 def logs(
     job_id: Id,
@@ -122,7 +118,7 @@ def logs(
     job = jobs.get(tx.db, job_id)
     if job.log_tail and not copier.copied:
         copier.write(job.log_tail.encode())
-    elif job.state in ACTIVE_STATES and _ran_elsewhere(tx, job):
+    elif job.state in ACTIVE_STATES and job_control.ran_elsewhere(tx, job):
         output.say(f"Job {job.id} is running on host {quoted(job.host)}. The end of its log is stored when it ends.")
     elif not copier.copied and (job.state in WAITING_STATES or job.reason):
         output.say(f"Job {job.id} has no output. It is {job.state}" + (f": {job.reason}" if job.reason else "."))
@@ -165,14 +161,7 @@ def kill(
     as_json: Json = False,
 ) -> None:
     """End jobs at once, with everything that they started."""
-
-    def kill_one(tx: Txn, job_id: int) -> Job:
-        # A job on this computer can be found and killed, so there is no need to take it for lost.
-        if lost and _ran_elsewhere(tx, jobs.get(tx.db, job_id)):
-            return job_control.declare_lost(tx, job_id)
-        return job_control.stop(tx, job_id, kill=True)
-
-    _end(ids, kill_one, as_json=as_json)
+    _end(ids, job_control.declare_lost if lost else partial(job_control.stop, kill=True), as_json=as_json)
 
 
 @commands.add("rerun", "rpatrig job rerun 12")

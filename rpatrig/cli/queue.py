@@ -26,7 +26,7 @@ from rpatrig.engine import intake, queues
 from rpatrig.engine.session import Txn
 from rpatrig.model import documents, limits, rendering, times, values
 from rpatrig.model.activity import ITEM_STATES
-from rpatrig.model.errors import RpatrigError, counted, quoted
+from rpatrig.model.errors import RpatrigError, counted, listed, quoted
 from rpatrig.model.items import NewItem, checked_reference, parse_priority
 from rpatrig.model.options import QUEUE, Given
 from rpatrig.model.records import Queue
@@ -66,7 +66,7 @@ def _item_data(text: str | None, fields: list[str]) -> str:
     if added := values.pairs(fields):
         if clash := added.keys() & data.keys():
             raise RpatrigError(f"{quoted(min(clash))} is both in the JSON and in --set.")
-        text = text[:-1] + ", " * bool(data) + json.dumps(added, ensure_ascii=False)[1:]
+        text = text[:-1] + (", " if data else "") + json.dumps(added, ensure_ascii=False)[1:]
         documents.check_size(text, what)
     return text.replace("\r", "").replace("\n", " ")
 
@@ -159,15 +159,17 @@ def bulk_add(
                 on_progress=on_progress,
             )
     message = f"{'Would add' if dry_run else 'Added'} {counted(result.added, 'item')} to {quoted(name)}"
-    message += f", passing over {counted(result.skipped, 'duplicate')}" * bool(result.skipped)
-    message += f", which calls for {counted(len(result.jobs), 'job')}" * bool(result.jobs)
+    message += f", passing over {counted(result.skipped, 'duplicate')}" if result.skipped else ""
+    message += f", which calls for {counted(len(result.jobs), 'job')}" if result.jobs else ""
     summary = {
         "queue": name,
         "added": result.added,
         "skipped": result.skipped,
         "jobs_created": len(result.jobs),
     }
-    output.done(summary | {"dry_run": dry_run}, f"{message}.", as_json=as_json)
+    output.done(summary | {"differing": result.differing, "dry_run": dry_run}, f"{message}.", as_json=as_json)
+    if result.differing:
+        output.say(f"Warning: passed over, though they differ: {listed(result.differing, 5)}.")
     if result.jobs and not dry_run:
         invocation.explain_how_jobs_start()
 

@@ -43,7 +43,7 @@ class _Log:
         self._next = events.Filter()
 
     def started(self, engine: Engine, host: str) -> None:
-        self._first_id = events.last_id(engine.db)
+        self._first_id = events.latest_id(engine.db)
         self._next = events.Filter(after_id=self._first_id)
         where = "" if host == LOCAL_HOST else f" as host {quoted(host)}"
         output.say(f"Watching {engine.db.label}{where}. Ctrl-C stops the daemon and leaves running jobs running.")

@@ -59,7 +59,7 @@ def _apply(request: "Request", *, dry_run: bool) -> "list[Change]":
     from rpatrig.store import state_file
 
     location = invocation.location()
-    if not dry_run and "://" not in location and not os.path.exists(location):
+    if not dry_run and invocation.is_new():
         # A new state file is built in memory: a refusal leaves no file, and the work is done only once.
         with session.connect(MEMORY, create=True).transaction("write") as tx:
             found = applying.apply(tx, request)

@@ -62,9 +62,9 @@ def _workload(scenarios: list[Scenario]) -> str:
         (arrivals,) = scenario.arrivals
         pace = f"over {span(float(arrivals.items / arrivals.rate))}" if arrivals.rate else "at once"
         return [
-            f"{counted(arrivals.items, 'item')} arriving {pace}" + " one by one" * arrivals.one_by_one,
+            f"{counted(arrivals.items, 'item')} arriving {pace}" + (" one by one" if arrivals.one_by_one else ""),
             f"{span(scenario.item_time)} of work for each item",
-            f"{span(scenario.startup)} to start a job" * bool(scenario.startup),
+            (f"{span(scenario.startup)} to start a job" if scenario.startup else ""),
             counted(scenario.runtimes, "runtime"),
         ]
 

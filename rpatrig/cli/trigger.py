@@ -194,7 +194,7 @@ def next_times(
             if sys.stdout.isatty():
                 output.say(f"{triggers.in_words(tx, trigger)} ({trigger.timezone})")
             for at in firings:
-                print(times.iso(at, zone) + f"  {datetime.fromtimestamp(at, zone):%a}" * sys.stdout.isatty())
+                print(times.iso(at, zone) + (f"  {datetime.fromtimestamp(at, zone):%a}" if sys.stdout.isatty() else ""))
         if trigger.disabled or not firings:
             output.say(
                 "It is disabled: these are the times if it is enabled." if firings else "It has no time to come."

@@ -54,7 +54,7 @@ def _document(report: "Report", *, dry_run: bool) -> dict[str, object]:
 
 def _tell(report: "Report", scheduler: str, *, dry_run: bool) -> None:
     rows = ({**each._asdict(), "name": each.trigger.name, "timezone": each.trigger.timezone} for each in report.taken)
-    output.table(rows, ("name", "schedule", "timezone", *["source"] * (scheduler == "cron")))
+    output.table(rows, ("name", "schedule", "timezone", *(["source"] if scheduler == "cron" else [])))
     for each in report.taken:
         for remark in each.remarks:
             output.say(f"Note on {each.source}: {remark}.")
@@ -63,7 +63,7 @@ def _tell(report: "Report", scheduler: str, *, dry_run: bool) -> None:
     new = sum(each.new for each in report.taken)
     there = len(report.taken) - new
     summary = f"{'Would import' if dry_run else 'Imported'} {counted(new, 'trigger')}"
-    output.say(summary + f"; {there:,} already there" * bool(there) + f"; {len(report.left_out):,} left out.")
+    output.say(summary + (f"; {there:,} already there" if there else "") + f"; {len(report.left_out):,} left out.")
     if new:
         output.say(f"They arrive disabled. Switch each off in {scheduler}, then run `rpatrig trigger enable NAME`.")
 

@@ -102,7 +102,7 @@ def show_one(answer: Explanation, now: float) -> None:
             if finding not in answer.waits and all(job.id in listed for job in finding.jobs.first):
                 finding = finding._replace(jobs=SomeJobs())
             grid.add_row(_label(finding.kind), Group(*_lines(finding, zone_name, now, brief=title == "Earlier")))
-        screen.show(Group(Text(), *[Text(title, "bold")] * bool(title), grid))
+        screen.show(Group(Text(), *([Text(title, "bold")] if title else []), grid))
         for hint in dict.fromkeys(finding.hint for finding in findings if finding.hint):
             # Left for the terminal to wrap, so that a command can be copied whole.
             output.console().print(text(f"  {hint}", "dim"), soft_wrap=True)

@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
 from functools import lru_cache
 from math import inf
 from typing import NamedTuple
@@ -27,8 +26,7 @@ class Entry(NamedTuple):
 
 def _rest_of_day(tx: Txn, trigger: Trigger, plan: Schedule, first: Occurrence, until: float) -> Entry:
     """A day is open or closed as a whole, so all its times share the fate of the first."""
-    zone = times.zone(trigger.timezone)
-    midnight = times.wall_instant(datetime.combine(times.local_date(first.at, zone) + timedelta(1), time()), zone)
+    midnight = times.next_midnight(first.at, times.zone(trigger.timezone))
     until = min(until, midnight - 1, (trigger.disable_at or inf) - 1)
     if first.action != "fire":
         plan = time_triggers.schedule(tx, trigger._replace(calendar=None))
@@ -58,6 +56,12 @@ def entries(tx: Txn, until: float, only: Trigger | None = None, fold_above: int 
         trigger, plan = found
         coming = time_triggers.until_disabled(trigger, plan.occurrences(earliest - 1))
         if (occurrence := next(coming, None)) and occurrence.at == earliest <= until:
+            if (
+                trigger.counts_working_days
+                and occurrence.stands_for
+                and time_triggers.has_fired(tx, trigger, occurrence)
+            ):
+                occurrence = Occurrence(occurrence.at, "skip", (), "it has already fired")
             entry = Entry(trigger, occurrence, 1, occurrence.at)
             if fold_above and (day := _rest_of_day(tx, trigger, plan, occurrence, until)).times > fold_above:
                 entry, coming = day, plan.occurrences(day.last)

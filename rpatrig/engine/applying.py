@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from rpatrig.engine import calendars, changes, exporting, fleet, processes, pruning, queues, settings, triggers
+from rpatrig.engine import apply_prune, calendars, changes, exporting, fleet, processes, queues, settings, triggers
 from rpatrig.engine.exporting import Change, Snapshot
 from rpatrig.engine.session import BUILT_IN, Txn
 from rpatrig.formats.setup_toml import DAY_KEYS, InTable, SetUp, Table
@@ -41,7 +41,7 @@ class Request(NamedTuple):
 def apply(tx: Txn, request: Request) -> list[Change]:
     before, setup = exporting.snapshot(tx), request.setup
     if request.prune:
-        pruning.prune_triggers(tx, setup)
+        apply_prune.prune_triggers(tx, setup)
     for name in setup.tables[Folder]:
         fleet.add_folder(tx, name)
     _assignable(tx, request, before, keep_folders=True)
@@ -58,7 +58,7 @@ def apply(tx: Txn, request: Request) -> list[Change]:
             calendars.edit(tx, name, _whole(tx, Calendar, name, table))
     _assignable(tx, request, before, keep_folders=False)
     if request.prune:
-        pruning.prune_the_rest(tx, setup)
+        apply_prune.prune_the_rest(tx, setup)
     return list(exporting.differences(before, exporting.snapshot(tx)))
 
 

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from datetime import date
 from typing import NamedTuple
 
-from rpatrig.engine import changes, queue_triggers, time_triggers
+from rpatrig.engine import changes, queue_triggers, time_triggers, unfired
 from rpatrig.engine.session import Txn
 from rpatrig.model import limits, times
 from rpatrig.model.errors import RpatrigError, counted, listed, quoted
 from rpatrig.model.options import Given
 from rpatrig.model.records import Calendar, Trigger
-from rpatrig.store import calendars, catalog, triggers
+from rpatrig.store import calendars, catalog
 
 Days = Mapping[date, str]
 
@@ -29,14 +29,10 @@ def _users(tx: Txn, name: str) -> list[Trigger]:
     return catalog.having(tx.db, Trigger, calendar=name)
 
 
-def _counts_working_days(trigger: Trigger) -> bool:
-    return trigger.working_day is not None or trigger.on_holiday != "skip"
-
-
 def check_trigger(tx: Txn, trigger: Trigger) -> None:
     option = "--on-holiday" if trigger.working_day is None else "--working-day"
     if trigger.calendar is None:
-        if _counts_working_days(trigger):
+        if trigger.counts_working_days:
             raise RpatrigError(f"{option} needs a --calendar.")
         return
     calendar = catalog.get(tx.db, Calendar, trigger.calendar)
@@ -45,7 +41,7 @@ def check_trigger(tx: Txn, trigger: Trigger) -> None:
             f"{changes.label(trigger)} is in {trigger.timezone}, but {changes.label(calendar)} is in {zone}.",
             f"Use --timezone {zone}, or a calendar added with --timezone {trigger.timezone}.",
         )
-    if _counts_working_days(trigger) and calendar.weekend is None:
+    if trigger.counts_working_days and calendar.weekend is None:
         raise RpatrigError(
             f"{option} needs to know the weekend, and {changes.label(calendar)} states none.",
             "State it with `rpatrig calendar edit NAME --weekend sat,sun` (or --weekend none).",
@@ -79,30 +75,17 @@ def warn_if_useless(tx: Txn, name: str) -> None:
         tx.warn(f"{found}. Add its holidays with `rpatrig calendar import`.")
 
 
-def _moved_and_waiting(tx: Txn, trigger: Trigger) -> set[float]:
-    """Past times that have not fired yet, because the calendar moved them to a day still to come."""
-    if trigger.on_holiday != "next" or trigger.next_at is None:
-        return set()
-    firing = next(time_triggers.coming(tx, trigger, min(trigger.next_at - 1, tx.now)), None)
-    return {at for at in firing.stands_for if at < min(firing.at, tx.now)} if firing else set()
-
-
 @contextmanager
 def _taking_effect(tx: Txn, name: str) -> Iterator[None]:
     """Wraps a change to a calendar, so that it takes effect at once for the triggers that use it."""
-    users = [(user, _moved_and_waiting(tx, user)) for user in _users(tx, name)]
+    users = [(user, unfired.owed(tx, user)) for user in _users(tx, name)]
     yield
     tx.calendars.pop(name, None)
-    for user, waiting in users:
+    for user, owed in users:
         if user.queue is not None:
             queue_triggers.evaluate(tx, user, "its calendar was edited")
             continue
-        time_triggers.reschedule(tx, user)
-        for at in sorted(waiting - _moved_and_waiting(tx, user)):
-            if not triggers.firing(tx.db, user.name, at):
-                message = f"{time_triggers.shown(user, at)} will not fire: its day is now a working day"
-                tx.warn(f"{quoted(user.name)}: {message}.")
-                time_triggers.alert_missed(tx, user, message, at, at)
+        unfired.record_vanished(tx, time_triggers.reschedule(tx, user), owed)
     if users:
         warn_if_useless(tx, name)
         tx.db.announce()
@@ -111,7 +94,8 @@ def _taking_effect(tx: Txn, name: str) -> Iterator[None]:
 def add(tx: Txn, name: str, given: Given) -> Calendar:
     calendar = changes.draft(tx, Calendar(name), given)
     if existing := catalog.find(tx.db, Calendar, name):
-        return changes.same_as(tx, existing, calendar)
+        # Only what is given can differ: a script may go on to state the rest with `calendar import`.
+        return changes.same_as(tx, existing, changes.draft(tx, existing, given))
     return changes.save(tx, None, calendar)
 
 
@@ -121,7 +105,7 @@ def edit(tx: Txn, name: str, given: Given) -> Calendar:
         return old
     check_zone(tx, new)
     if new.weekend is None:
-        needing = filter(_counts_working_days, _users(tx, name))
+        needing = (user for user in _users(tx, name) if user.counts_working_days)
         changes.refuse_if_used(f"the weekend of {changes.label(old)} cannot be unset", needing)
     with _taking_effect(tx, name):
         return changes.save(tx, old, new)
@@ -140,7 +124,7 @@ def _audit_days(tx: Txn, name: str, days: Days, verb: str, *, working: bool) -> 
         what = "make-up working day" if working else "non-working day"
         detail = "\n".join(f"{day} {days[day]}".rstrip() for day in sorted(days))
         message = f"calendar {quoted(name)}: {counted(len(days), what)} ({listed(sorted(days), 5)}) {verb}"
-        changes.audit(tx, message, detail)
+        changes.audit(tx, message, detail, about=Calendar(name), changed=["days"])
     return len(days)
 
 

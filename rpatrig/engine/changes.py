@@ -6,7 +6,6 @@ import pwd
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 from zoneinfo import ZoneInfo
 
 from rpatrig.engine.session import Txn
@@ -24,7 +23,6 @@ T = TypeVar("T")
 # Audit entries are kept for ever and travel to log collectors, and these often hold a token.
 _NOT_AUDITED = ("env", "alert-command")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-_answers: WeakKeyDictionary[Txn, dict[Hashable, Any]] = WeakKeyDictionary()
 
 
 class InUseError(RpatrigError):
@@ -39,7 +37,7 @@ def label(record: User) -> str:
 
 def asked_once(tx: Txn, question: Hashable, answer: Callable[[], T]) -> T:
     """For what each of thousands of triggers asks alike. A change of accounts or machines has it asked again."""
-    answers: dict[Hashable, T] = _answers.setdefault(tx, {})
+    answers: dict[Hashable, T] = tx.answers
     if question not in answers:
         answers[question] = answer()
     return answers[question]
@@ -47,7 +45,7 @@ def asked_once(tx: Txn, question: Hashable, answer: Callable[[], T]) -> T:
 
 def _forget_answers(tx: Txn, changed: Named) -> None:
     if isinstance(changed, Account | Machine):
-        _answers.pop(tx, None)
+        tx.answers.clear()
 
 
 def current_directory() -> str:
@@ -79,8 +77,24 @@ def _operator() -> str:
         return f"uid {os.getuid()}"
 
 
-def audit(tx: Txn, message: str, detail: str | None = None, trigger: str | None = None) -> None:
-    tx.record("info", "audit", f"{message} by {_operator()}", detail=detail or None, trigger=trigger)
+def audit(
+    tx: Txn,
+    message: str,
+    detail: str | None = None,
+    trigger: str | None = None,
+    *,
+    about: Named | None = None,
+    changed: Iterable[str] = (),
+) -> None:
+    tx.record(
+        "info",
+        "audit",
+        f"{message} by {_operator()}",
+        detail=detail or None,
+        trigger=about.name if isinstance(about, Trigger) else trigger,
+        subject=label(about) if about else None,
+        changed=" ".join(changed) or None,
+    )
 
 
 def shown(name: str, value: object) -> str:
@@ -99,21 +113,19 @@ def described(tx: Txn, old: Named | Settings, new: Named | Settings) -> str:
     return "\n".join(f"{name}: {shown(name, before[name])} -> {shown(name, after[name])}" for name in names)
 
 
-def _trigger_name(record: Named) -> str | None:
-    return record.name if isinstance(record, Trigger) else None
-
-
 def save(tx: Txn, old: R | None, new: R) -> R:
     """Store a new or edited record, and audit it if any option changed."""
     if old is None:
         catalog.insert(tx.db, new)
-        given = options.written(new, tx.zone).items()
-        detail = "\n".join([f"{name}: {shown(name, value)}" for name, value in given if name != "path"])
-        audit(tx, f"{label(new)} was added", detail, _trigger_name(new))
+        given = options.written(new, tx.zone)
+        detail = "\n".join([f"{name}: {shown(name, value)}" for name, value in given.items() if name != "path"])
+        audit(tx, f"{label(new)} was added", detail, about=new, changed=["disabled"] if "disabled" in given else [])
     else:
         catalog.update(tx.db, old, **new._asdict())
-        if options.differing(old, new):
-            audit(tx, f"{label(new)} was edited", described(tx, old, new), _trigger_name(new))
+        if changed := [option.name for option in options.differing(old, new)]:
+            if isinstance(new, Trigger) and "disabled" in changed and not new.disabled:
+                changed[changed.index("disabled")] = "enabled"
+            audit(tx, f"{label(new)} was edited", described(tx, old, new), about=new, changed=changed)
     _forget_answers(tx, new)
     tx.db.announce()
     return new
@@ -123,7 +135,7 @@ def remove(tx: Txn, record: Named, users: Iterable[User] = ()) -> None:
     refuse_if_used(f"{label(record)} cannot be deleted", users)
     catalog.delete(tx.db, record)
     _forget_answers(tx, record)
-    audit(tx, f"{label(record)} was deleted", trigger=_trigger_name(record))
+    audit(tx, f"{label(record)} was deleted", about=record)
 
 
 def refuse_if_used(refusal: str, users: Iterable[User]) -> None:

@@ -74,7 +74,7 @@ def _triggers(tx: Txn) -> Iterator[Finding]:
     folders = {process.name: process.folder for process in catalog.having(tx.db, Process)}
     for trigger in everyone:
         label = changes.label(trigger)
-        if trigger.auto_disabled and not trigger.expired(tx.now):
+        if trigger.auto_disabled and not trigger.acknowledged and not trigger.expired(tx.now):
             hint = "Mend the cause, and run `rpatrig trigger enable`."
             yield Finding("warning", f"{label} was disabled automatically: {trigger.disabled_reason}", hint)
         for machine in () if trigger.disabled else {target.machine for target in trigger.targets}:

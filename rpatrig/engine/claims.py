@@ -116,6 +116,8 @@ def finish(tx: Txn, item: Item, outcome: Outcome) -> bool:
 
 def postpone(tx: Txn, item: Item, until: float) -> None:
     """Put a claimed item back for later. That uses up no retry."""
+    if item.state == "abandoned":
+        raise RpatrigError(f"item {item.id} was abandoned, so it may have been done.", "Use `rpatrig item retry`.")
     attempt = latest_attempt(item._replace(state="postponed", ended_at=tx.now))
     items.requeue(tx.db, item, attempt, until, item.retries_used)
     _comes_back(tx, item, until, "an item was put back")

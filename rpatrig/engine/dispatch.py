@@ -1,6 +1,5 @@
 """Giving waiting jobs the free runtimes of a host."""
 
-from collections import Counter
 from typing import Literal, Protocol
 
 from rpatrig.engine import endings, targets
@@ -56,7 +55,7 @@ def _survey(tx: Txn, host: Host, most: int) -> tuple[list[Job], list[tuple[Job, 
     if not (lines := list(jobs.lines(tx.db))) or is_paused(tx, host):
         return [], []
     fleet = targets.fleet(tx)
-    taken = sum(count for name, _, count in jobs.count_active(tx.db) if name == host.name)
+    taken = jobs.count_active(tx.db, "host")[host.name]
     free = min(most, max(0, fleet.machines[host.machine].runtimes - taken))
     startable: list[Job] = []
     hopeless: list[tuple[Job, str]] = []
@@ -80,9 +79,7 @@ def dispatch(tx: Txn, host: Host, launcher: Launcher) -> int:
         endings.end(tx, job, Ending("unlaunchable", reason=f"could not start: {reason}"))
     if not startable:
         return 0
-    fleet, busy = targets.fleet(tx), Counter[str]()
-    for _, account, count in jobs.count_active(tx.db):
-        busy[account] += count
+    fleet, busy = targets.fleet(tx), jobs.count_active(tx.db, "account")
     for job in startable:
         # A resumed job keeps the identity that it began under.
         kept = job.account if job.account in fleet.accounts_in(job.folder) else None
@@ -103,8 +100,8 @@ def dispatch(tx: Txn, host: Host, launcher: Launcher) -> int:
             headway="none",
         )
         message = f"Job {job.id} of {quoted(job.process)} started"
-        message += f" on host {quoted(host.name)}" * (host.name != LOCAL_HOST)
-        message += f" as account {quoted(account)}" * (account != DEFAULT)
+        message += f" on host {quoted(host.name)}" if host.name != LOCAL_HOST else ""
+        message += f" as account {quoted(account)}" if account != DEFAULT else ""
         tx.record("info", "job-started", message, trigger=job.trigger, job_id=job.id)
         process, trigger = catalog.get(tx.db, Process, job.process), catalog.find(tx.db, Trigger, job.trigger)
         launcher.reserve(Launch(job, process, fleet.accounts[account], (trigger or tx.settings).timezone))

@@ -1,6 +1,6 @@
 """Recording the end of a job, and all that follows from it for its items and its trigger."""
 
-from rpatrig.engine import claims, queue_triggers
+from rpatrig.engine import claims, queue_triggers, unfired
 from rpatrig.engine.session import Txn
 from rpatrig.model.activity import ACTIVE_STATES, Ending, Job
 from rpatrig.model.errors import quoted
@@ -13,6 +13,11 @@ def disable(tx: Txn, trigger: Trigger, reason: str, level: str, since: float | N
     message = f"Trigger {quoted(trigger.name)} was disabled automatically: {reason}"
     tx.record(level, "disabled", message, trigger=trigger.name, span=(since or tx.now, None))
     return catalog.update(tx.db, trigger, disabled=True, auto_disabled=True, disabled_reason=reason, next_at=None)
+
+
+def _disable_for_failing(tx: Txn, trigger: Trigger, reason: str) -> Trigger:
+    unfired.record_dropped(tx, trigger, "disabled")
+    return disable(tx, trigger, reason, "error")
 
 
 def _final_state(job: Job, ending: Ending) -> tuple[str, str | None]:
@@ -65,7 +70,7 @@ def end(tx: Txn, job: Job, ending: Ending) -> None:
         claims.release_from(tx, job)
     if trigger := catalog.find(tx.db, Trigger, job.trigger):
         trigger = _keep_score(tx, trigger, job, ending)
-        if trigger.queue is not None and trigger.queue == job.queue and not job.operator_stopped:
+        if trigger.queue is not None and not job.operator_stopped:
             _reassess(tx, trigger, job, ending)
     tx.db.announce()
 
@@ -81,21 +86,20 @@ def _keep_score(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> Trigger:
         if (trigger.launched_at or since) > since or jobs.has_active(tx.db, trigger.name, since):
             return trigger
         reason = f"{trigger.launch_failures} launches failed in a row, the last with: {job.reason}"
-        return disable(tx, trigger, reason, "error")
+        return _disable_for_failing(tx, trigger, reason)
     faults = {"faulted": trigger.faults + 1, "successful": 0}.get(job.state, trigger.faults)
     launched_at = max(trigger.launched_at or 0.0, job.started_at or 0.0)
     trigger = catalog.update(tx.db, trigger, launch_failures=0, launched_at=launched_at, faults=faults)
     if trigger.disable_after_faults and faults >= trigger.disable_after_faults and not trigger.disabled:
-        return disable(tx, trigger, f"{faults} jobs faulted in a row", "error")
+        return _disable_for_failing(tx, trigger, f"{faults} jobs faulted in a row")
     return trigger
 
 
 def _reassess(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> None:
     headway = jobs.get(tx.db, job.id).headway  # Releasing its items may have changed it.
-    if ending.how == "tripped":
-        trigger = queue_triggers.back_off(tx, trigger, hold=True)
-    elif headway == "failed" or (headway == "none" and _ignored_items(tx, job)):
-        trigger = queue_triggers.back_off(tx, trigger, hold=False)
+    stalled = headway == "failed" or (headway == "none" and _ignored_items(tx, job))
+    if job.queue == trigger.queue and (stalled or ending.how == "tripped"):
+        trigger = queue_triggers.back_off(tx, trigger, hold=ending.how == "tripped")
     if trigger.reassess:
         queue_triggers.evaluate(tx, trigger, f"job {job.id} ended")
 

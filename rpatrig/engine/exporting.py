@@ -9,6 +9,7 @@ from rpatrig.formats.setup_toml import DAY_KEYS, SetUp, Table
 from rpatrig.model import options, times
 from rpatrig.model.errors import listed, quoted
 from rpatrig.model.records import KINDS, Calendar, Machine, Named, Process, Settings, Trigger, noun
+from rpatrig.model.times import HOUR
 from rpatrig.store import catalog
 
 Days = Mapping[date, str]
@@ -63,6 +64,14 @@ def export(tx: Txn) -> SetUp:
         tx.notes.append(
             f"Left out the triggers that packages declare: {listed(map(quoted, packaged))}. "
             "On another state file, add them with `rpatrig process requirements NAME --install`."
+        )
+    unanchored = [
+        name for name, each in state.records[Trigger].items() if (each.every or 0) > HOUR and not each.start_at
+    ]
+    if unanchored:
+        tx.notes.append(
+            f"These count --every from their creation, so on another state file they fire at other times: "
+            f"{listed(map(quoted, unanchored))}. Give them a start-at to keep their times."
         )
     tables = {
         kind: {

@@ -11,6 +11,7 @@ from rpatrig.model.errors import RpatrigError, quoted
 from rpatrig.model.options import Given
 from rpatrig.model.records import (
     DEFAULT,
+    LOCAL_HOST,
     Account,
     Folder,
     Host,
@@ -104,6 +105,8 @@ def delete(tx: Txn, kind: type[Account | Machine | Host], name: str) -> None:
             if members(tx, folder, Account) == [name]:
                 users += [user for user in triggers.in_folder(tx.db, folder) if user not in users]
     changes.remove(tx, record, users)
+    if kind is Host and name == LOCAL_HOST and not tx.db.spans_computers:
+        tx.warn("`tick` and `daemon` now need --host.")
 
 
 def add_folder(tx: Txn, name: str) -> Folder:

@@ -1,7 +1,6 @@
 """Whether an installation needs an operator, and what it is doing. Nothing here changes anything."""
 
 import shlex
-from collections import Counter
 from typing import NamedTuple
 
 from rpatrig.engine import time_triggers, triggers
@@ -56,9 +55,7 @@ class Status(NamedTuple):
 
 def host_loads(tx: Txn) -> list[HostLoad]:
     runtimes = {machine.name: machine.runtimes for machine in catalog.having(tx.db, Machine)}
-    busy = Counter[str]()
-    for name, _, count in jobs.count_active(tx.db):
-        busy[name] += count
+    busy = jobs.count_active(tx.db, "host")
     return [
         HostLoad(host, host.status(tx.now, tx.settings.host_timeout), busy[host.name], runtimes[host.machine])
         for host in catalog.having(tx.db, Host)
@@ -93,7 +90,7 @@ def _disabled(tx: Txn) -> list[Problem]:
     message = f"Trigger {quoted(found[0].name)} was disabled automatically: {found[0].disabled_reason}"
     if len(found) > 1:
         count = overview.trigger_counts(tx.db).auto_disabled
-        names = listed(quoted(trigger.name) for trigger in found) + " and others" * (count > len(found))
+        names = listed(quoted(trigger.name) for trigger in found) + (" and others" if count > len(found) else "")
         message = f"{count:,} triggers were disabled automatically: {names}"
     hint = "Use `rpatrig trigger enable` once it is mended, or `rpatrig trigger disable` to leave it off."
     return [Problem("auto-disabled", message, hint)]

@@ -5,7 +5,7 @@ import os
 from rpatrig.engine import changes
 from rpatrig.engine.session import Txn
 from rpatrig.model import times
-from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.model.errors import NotFoundError, RpatrigError, quoted
 from rpatrig.model.records import DEFAULT, LOCAL_HOST, Host, Machine
 from rpatrig.store import catalog, jobs
 from rpatrig.store.database import Database
@@ -21,6 +21,8 @@ def check_in(tx: Txn, name: str) -> Host:
     # With a shared database, a computer joins just by running a pass under its own name.
     if computer and name == default_name(tx.db) and not catalog.find(tx.db, Host, name):
         changes.save(tx, None, Host(name, catalog.get(tx.db, Machine, DEFAULT).name))
+    if name == LOCAL_HOST and not catalog.find(tx.db, Host, name):
+        raise NotFoundError(f"the host {quoted(name)} has been deleted.", "Use --host, or run: rpatrig host add local")
     host = catalog.get(tx.db, Host, name)
     if host.computer not in (None, computer):
         raise RpatrigError(
@@ -61,7 +63,7 @@ def set_paused(tx: Txn, name: str | None, *, paused: bool) -> None:
     """Pause or unpause one host or, with no name, everything."""
     if name is None:
         changed = catalog.installation(tx.db).paused != paused
-        catalog.update_installation(tx.db, paused=paused)
+        catalog.update_installation(tx.db, **({"paused": True} if paused else {"paused": False, "moved_to": None}))
     else:
         host = catalog.get(tx.db, Host, name)
         changed = catalog.update(tx.db, host, paused=paused) is not host
@@ -71,7 +73,7 @@ def set_paused(tx: Txn, name: str | None, *, paused: bool) -> None:
             "info",
             "paused" if paused else "unpaused",
             f"{'Paused' if paused else 'Unpaused'} {what}",
-            detail=name,
+            subject=name,
         )
         tx.db.announce()
     if not paused and name is None:

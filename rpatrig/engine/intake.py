@@ -4,16 +4,20 @@ import marshal
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO, NamedTuple
 
 from rpatrig.engine import queue_triggers
 from rpatrig.engine.session import Engine, Txn
+from rpatrig.model import documents
 from rpatrig.model.errors import DuplicateError, RpatrigError, StorageError, counted, quoted
 from rpatrig.model.items import NewItem
 from rpatrig.model.records import Queue
 from rpatrig.store import catalog, items, triggers
+from rpatrig.store.database import Database
 from rpatrig.store.items import Batch
 
+_DIFFERING_NAMED = 100
 _CHUNK_ITEMS = 500
 _CHUNK_CHARACTERS = 1 << 19
 
@@ -22,6 +26,7 @@ class Added(NamedTuple):
     added: int
     skipped: int
     jobs: list[int]
+    differing: list[str]  # the first skipped rows whose data is not that of the item with their reference
 
 
 def announce_arrival(tx: Txn, queue: str, count: int, cause: str, *, postponed: bool) -> None:
@@ -37,8 +42,15 @@ def _needs_reference(queue: Queue, where: str, option: str) -> RpatrigError:
     return RpatrigError(cause, f"Give it with {option}.")
 
 
+def _open_queue(db: Database, name: str) -> Queue:
+    if destination := catalog.moved_to(db):
+        cause = f"this installation has moved to {destination}, so an item added here would never run."
+        raise RpatrigError(cause, "Point --db or RPATRIG_DB there. To go on using this one, run `rpatrig unpause`.")
+    return catalog.get(db, Queue, name)
+
+
 def add(tx: Txn, queue_name: str, item: NewItem) -> int:
-    queue = catalog.get(tx.db, Queue, queue_name)
+    queue = _open_queue(tx.db, queue_name)
     _, _, reference, _, _, postpone = item
     if queue.unique and reference is None:
         raise _needs_reference(queue, "this one", "--reference")
@@ -119,6 +131,15 @@ def _duplicate(tx: Txn, queue: Queue, spool: _Spool, batch: Batch, before: int) 
     raise AssertionError("an item was refused, but none is a duplicate")
 
 
+def _differing(tx: Txn, queue: Queue, lines: tuple[int, ...], batch: Batch) -> Iterator[str]:
+    """A row that is passed over may be a corrected invoice, or another one under the same number."""
+    holders = items.holders_of(tx.db, queue.name, batch.references)
+    for line, reference, data in zip(lines, batch.references, batch.columns[0], strict=True):
+        item_id, kept = holders.get(reference, (0, data))
+        if kept != data and documents.DECODER.decode(kept) != documents.DECODER.decode(data):
+            yield f"line {line}: {quoted(reference)} has other data than item {item_id}"
+
+
 def _check_bulk(queue: Queue, *, skip_duplicates: bool) -> None:
     if skip_duplicates and not queue.unique:
         cause = f"--skip-duplicates needs a unique queue, and {quoted(queue.name)} is not one."
@@ -135,21 +156,25 @@ def add_many(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Added:
     """Add all or nothing, in bounded memory, with one evaluation."""
-    _check_bulk(catalog.get(engine.db, Queue, queue_name), skip_duplicates=skip_duplicates)
+    _check_bulk(_open_queue(engine.db, queue_name), skip_duplicates=skip_duplicates)
     with _spooled(engine, source) as spool, engine.transaction("write", rehearse=rehearse) as tx:
-        queue = catalog.get(tx.db, Queue, queue_name)
+        queue = _open_queue(tx.db, queue_name)
         _check_bulk(queue, skip_duplicates=skip_duplicates)
         if queue.unique and (line := spool.first_without_reference) is not None:
             raise _needs_reference(queue, f"line {line}", "a Reference column or --reference-field")
         before, added, seen = items.highest_id(tx.db), 0, 0
-        for _, batch in spool:
-            added += items.insert_many(tx.db, queue, batch, tx.now)
-            seen += batch.size
-            if added < seen and not skip_duplicates:
+        differing: list[str] = []
+        for lines, batch in spool:
+            taken = items.insert_many(tx.db, queue, batch, tx.now)
+            added, seen = added + taken, seen + batch.size
+            if taken < batch.size and not skip_duplicates:
                 raise _duplicate(tx, queue, spool, batch, before)
+            if taken < batch.size:
+                differing += islice(_differing(tx, queue, lines, batch), _DIFFERING_NAMED - len(differing))
             on_progress(seen, spool.total)
         if seen > added:
             message = f"Passed over {counted(seen - added, 'duplicate')} for queue {quoted(queue.name)}"
-            tx.record("info", "duplicates", message, repeats=True)
+            level, note = ("warning", ", some with other data") if differing else ("info", "")
+            tx.record(level, "duplicates", message + note, detail="\n".join(differing) or None, repeats=not differing)
         announce_arrival(tx, queue.name, added, f"{counted(added, 'item')} came in bulk", postponed=True)
-    return Added(added, seen - added, tx.jobs_created)
+    return Added(added, seen - added, tx.jobs_created, differing)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Literal
 
 from rpatrig.engine import changes, claims, intake
 from rpatrig.engine.session import Txn
@@ -9,6 +10,8 @@ from rpatrig.model.activity import Attempt, Item
 from rpatrig.model.errors import RpatrigError, UnconfirmedError, counted, listed
 from rpatrig.model.records import Queue
 from rpatrig.store import catalog, items
+
+Verb = Literal["completed", "failed", "failed for good", "postponed"]
 
 
 def history(tx: Txn, item: Item) -> list[Attempt]:
@@ -52,7 +55,7 @@ def delete(tx: Txn, chosen: Iterable[Item], *, keep_references: bool = False) ->
         if item.state == "in-progress":
             raise RpatrigError(f"item {item.id} is in progress.", "Wait for it, or end it with `rpatrig item fail`.")
         # A wrong item can be deleted and added again. One that was or may have been done must not be.
-        maybe_done = keep_references or item.state in ("successful", "abandoned")
+        maybe_done = keep_references or any(each.state in ("successful", "abandoned") for each in history(tx, item))
         keep = maybe_done and catalog.get(tx.db, Queue, item.queue).unique
         items.remove(tx.db, [item.id], keep_references=keep)
         if keep:
@@ -60,3 +63,12 @@ def delete(tx: Txn, chosen: Iterable[Item], *, keep_references: bool = False) ->
         changes.audit(tx, f"{claims.label(item)}, {item.state}, was deleted")
         ids.append(item.id)
     return ids
+
+
+def take_over(tx: Txn, item: Item, verb: Verb, *, confirmed: bool) -> None:
+    """An operator ends a claim that is someone else's."""
+    retried = verb == "failed" and item.retries_used < catalog.get(tx.db, Queue, item.queue).retries
+    if (retried or verb == "postponed") and item.state == "in-progress" and item.job_id and not confirmed:
+        cause = f"job {item.job_id} may still be working on item {item.id}, so putting it back may have it done twice."
+        raise UnconfirmedError(cause, "End the job first with `rpatrig job kill`, or use --yes.")
+    changes.audit(tx, f"{claims.label(item)}, {item.state}, was {verb}")

@@ -2,19 +2,21 @@
 
 from typing import Any
 
-from rpatrig.engine import changes, claims, endings, job_creation, queue_triggers, targets, time_triggers
+from rpatrig.engine import changes, claims, endings, firing, job_creation, queue_triggers, targets, time_triggers
 from rpatrig.engine.session import Txn
 from rpatrig.model import values
 from rpatrig.model.activity import ACTIVE_STATES, FINAL_STATES, Ending, Job
 from rpatrig.model.errors import RpatrigError, quoted
 from rpatrig.model.records import Host, Process, Trigger
-from rpatrig.store import catalog, jobs, triggers
-from rpatrig.store.triggers import Firing
+from rpatrig.rules.scaling import scale
+from rpatrig.store import catalog, jobs
 
 
 def _has_capacity(tx: Txn, trigger: Trigger) -> bool:
-    load, limits = queue_triggers.measure(tx, trigger)
-    return load.pending + load.running * queue_triggers.running_covers(tx, trigger) < limits.max_jobs
+    return (
+        scale(*queue_triggers.measure(tx, trigger), running_covers=queue_triggers.running_covers(tx, trigger)).capacity
+        > 0
+    )
 
 
 def start_now(
@@ -38,18 +40,16 @@ def start_now(
         return ids
     occasion = "Started by hand"
     if scheduled_for is not None:
-        when = time_triggers.shown(trigger, scheduled_for)
-        occasion += f" for {when}"
-        if scheduled_for > tx.now and not force:
-            raise RpatrigError(f"--for makes up for a missed time, and {when} is still to come.", "Use --force.")
-        if triggers.firing(tx.db, name, scheduled_for) and not force:
+        occasion += f" for {time_triggers.shown(trigger, scheduled_for)}"
+        if not force and (ran := firing.already_ran(tx, trigger, scheduled_for)):
+            when = time_triggers.shown(trigger, ran.fired_for)
             tx.notes.append(f"{when} has already fired. Use `rpatrig job rerun`, or --force, to run it again.")
             return []
     orders = [job_creation.order(tx, trigger, job, "no-limit" if force else None) for job in blueprints]
     if not (ids := job_creation.fill(tx, trigger, orders, occasion)):
-        tx.notes.append(f"{job_creation.ALREADY_PENDING}. Use --force to create more.")
+        tx.notes.append(f"{job_creation.ALREADY_PENDING}. Let them run first (`rpatrig tick --wait`), or use --force.")
     elif scheduled_for is not None:
-        triggers.record_firing(tx.db, name, Firing(scheduled_for, tx.now, scheduled_for, 0, len(ids), ""))
+        firing.record_made_up(tx, trigger, scheduled_for, len(ids))
     return ids
 
 
@@ -100,11 +100,16 @@ def mark_stopping(tx: Txn, job_id: int, reason: str) -> None:
         jobs.update(tx.db, job, state="stopping", reason=reason)
 
 
+def ran_elsewhere(tx: Txn, job: Job) -> bool:
+    host = catalog.find(tx.db, Host, job.host or "")
+    return job.host is not None and tx.db.spans_computers and (host is None or host.computer != tx.db.computer)
+
+
 def declare_lost(tx: Txn, job_id: int) -> Job:
     """Give up on a job whose host has gone silent, which releases its items."""
     job = jobs.get(tx.db, job_id)
-    if job.state not in ACTIVE_STATES or job.host is None:
-        return stop(tx, job_id, kill=True)
+    if job.state not in ACTIVE_STATES or job.host is None or not ran_elsewhere(tx, job):
+        return stop(tx, job_id, kill=True)  # One on this computer can be found and killed.
     host = catalog.get(tx.db, Host, job.host)
     if host.status(tx.now, tx.settings.host_timeout) == "connected":
         cause = f"job {job.id} is not lost: its host {quoted(host.name)} is connected."

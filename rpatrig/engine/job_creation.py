@@ -75,7 +75,7 @@ def order(tx: Txn, trigger: Trigger, job: Job, strategy: str | None = None) -> O
     strategy = strategy or trigger.strategy or tx.settings.jobs_count_strategy
     if strategy == "per-process":
         taken_off = jobs.count_pending_alike(tx.db, job.process, job.target, job.inputs, trigger.jobs)
-        less = f" - {taken_off}{'+' * (taken_off == trigger.jobs)} pending for the process"
+        less = f" - {taken_off}{('+' if taken_off == trigger.jobs else '')} pending for the process"
     elif strategy == "per-trigger":
         taken_off = jobs.count_unfinished_on(tx.db, trigger.name, job.target)
         less = f" - {taken_off} unfinished for the trigger"

@@ -1,42 +1,63 @@
 """Moving an installation, whole, to another database."""
 
 import os
+import shutil
 from contextlib import closing
 from typing import NamedTuple
 
 from rpatrig.engine import changes
-from rpatrig.engine.session import Engine
-from rpatrig.model.errors import RpatrigError, counted
+from rpatrig.engine.session import Engine, Txn
+from rpatrig.model.errors import RpatrigError, StorageError, counted
 from rpatrig.model.records import Host
 from rpatrig.store import catalog, copying, jobs, opening
 from rpatrig.store.database import Database
 
 
 class Moved(NamedTuple):
+    destination: str
     rows: dict[str, int]
     was_paused: bool
 
 
 def move(engine: Engine, location: str) -> Moved:
-    """Copy everything, and leave the original paused: two live copies would each run every job."""
-    with engine.transaction("write") as tx:
-        if running := sum(count for _, _, count in jobs.count_active(tx.db)):
-            cause = f"{counted(running, 'job')} still running, and only this database would learn how they end."
-            raise RpatrigError(cause, "Run `rpatrig pause --wait` first.")
-        with closing(opening.backend(location, create=True)) as target:
-            _check_empty(target)
-            changes.audit(tx, f"the installation was copied from {tx.db.label} to {target.label}")
-            target.prepare()
-            with target.transaction("write"):
-                _check_empty(target)
-                opening.migrate(target, 0)
-                rows = copying.copy_rows(tx.db, target)
-                catalog.update_installation(target, token=os.urandom(8).hex())
-                for host in catalog.having(target, Host):
-                    catalog.update(target, host, computer=None, connected=False)
-        was_paused = catalog.installation(tx.db).paused
-        catalog.update_installation(tx.db, paused=True)
-    return Moved(rows, bool(was_paused))
+    """Copy everything. The original is paused first, for good: two live copies would each run every job."""
+    with engine.transaction("read") as tx:
+        _check_idle(tx)
+    with closing(opening.backend(location, create=True)) as target:
+        _check_empty(target)
+        with engine.transaction("write") as tx:
+            _check_idle(tx)
+            was_paused = bool(catalog.installation(tx.db).paused)
+            catalog.update_installation(tx.db, paused=True, moved_to=target.label)
+            changes.audit(tx, f"the installation was moved from {tx.db.label} to {target.label}")
+        try:
+            with engine.transaction("write") as tx:
+                rows = _fill(target, tx.db, paused=was_paused)
+        except StorageError as error:
+            hint = "The original is paused. If the copy is empty, try again, or run `rpatrig unpause` to stay."
+            raise StorageError(error.message, hint) from error
+        os.makedirs(target.workdir, 0o700, exist_ok=True)
+        if os.path.isdir(logs := f"{engine.db.workdir}/logs"):
+            shutil.copytree(logs, f"{target.workdir}/logs", dirs_exist_ok=True)
+    return Moved(target.label, rows, was_paused)
+
+
+def _fill(target: Database, source: Database, *, paused: bool) -> dict[str, int]:
+    target.prepare()
+    with target.transaction("write"):
+        _check_empty(target)
+        opening.migrate(target, 0)
+        rows = copying.copy_rows(source, target)
+        catalog.update_installation(target, token=os.urandom(8).hex(), paused=paused, moved_to=None)
+        for host in catalog.having(target, Host):
+            catalog.update(target, host, computer=None, connected=False)
+    return rows
+
+
+def _check_idle(tx: Txn) -> None:
+    if running := jobs.count_active(tx.db, "host").total():
+        cause = f"{counted(running, 'job')} still running, and only this database would learn how they end."
+        raise RpatrigError(cause, "Run `rpatrig pause --wait` first.")
 
 
 def _check_empty(target: Database) -> None:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from rpatrig.engine import calendars, claims, dispatch, endings, hosts, queue_triggers, time_triggers, upkeep
+from rpatrig.engine import calendars, claims, dispatch, endings, firing, hosts, queue_triggers, time_triggers, upkeep
 from rpatrig.engine.dispatch import Launcher, NoLauncher
 from rpatrig.engine.session import Engine, Txn
+from rpatrig.model import times
 from rpatrig.model.activity import Ending, Event, Job
-from rpatrig.model.records import Host
+from rpatrig.model.errors import RpatrigError
+from rpatrig.model.records import Host, Trigger
 from rpatrig.store import catalog, events, jobs, triggers
 from rpatrig.store.database import Database
 
@@ -35,19 +37,30 @@ def _settle_jobs(tx: Txn, launcher: Launcher) -> None:
 
 
 def _fire_due(tx: Txn) -> None:
-    for trigger in triggers.expired(tx.db, tx.now):
+    for trigger in _in_known_zones(tx, triggers.expired(tx.db, tx.now)):
         if trigger.queue is None and trigger.next_at is not None and trigger.next_at <= tx.now:
-            trigger = time_triggers.settle(tx, trigger)  # Times from before --disable-at still count.
+            trigger = firing.settle(tx, trigger)  # Times from before --disable-at still count.
         when = time_triggers.shown(trigger, trigger.disable_at or tx.now)
         endings.disable(tx, trigger, f"its --disable-at time, {when}, has passed", "info", trigger.disable_at)
-    due = triggers.due(tx.db, tx.now)
+    due = list(_in_known_zones(tx, triggers.due(tx.db, tx.now)))
     for name in {trigger.calendar for trigger in due if trigger.calendar}:
         calendars.warn_if_useless(tx, name)
     for trigger in due:
         if trigger.queue is None:
-            time_triggers.settle(tx, trigger)
+            firing.settle(tx, trigger)
         else:
             queue_triggers.evaluate(tx, trigger, "it was due for another look")
+
+
+def _in_known_zones(tx: Txn, found: list[Trigger]) -> Iterator[Trigger]:
+    """One trigger from a computer with newer zone data must not stop every pass here."""
+    for trigger in found:
+        try:
+            times.zone(trigger.timezone)
+        except RpatrigError as error:
+            endings.disable(tx, trigger, error.message, "error")
+        else:
+            yield trigger
 
 
 def _pass(tx: Txn, host_name: str, launcher: Launcher, *, fire: bool, start: bool) -> int:
@@ -84,7 +97,7 @@ class Bookmark(NamedTuple):
 def bookmark(tx: Txn) -> Bookmark:
     names = [trigger.name for trigger in triggers.due(tx.db, tx.now)]
     latest = [event for name in names for event in events.search(tx.db, events.Filter(trigger=name), 1)]
-    return Bookmark(events.last_id(tx.db), latest)
+    return Bookmark(events.latest_id(tx.db), latest)
 
 
 def events_since(db: Database, mark: Bookmark) -> list[Event]:

@@ -76,7 +76,7 @@ def assess(tx: Txn, trigger: Trigger, added: int = 0) -> Verdict:
         load = load._replace(arrivals=trigger.arrivals + added)
     # An add to items that were already waiting cannot change how long the oldest has waited.
     patience_ends = None
-    if added <= load.new < limits.min_items and load.new and added in (0, load.new):
+    if 0 < load.new < limits.min_items and (not added or load.new <= added):
         since = items.waiting_since(tx.db, trigger.queue, tx.now) or tx.now
         patience_ends = since + (trigger.max_wait or times.DAY)
     overdue = patience_ends is not None and patience_ends <= tx.now

@@ -32,7 +32,7 @@ def delete(tx: Txn, name: str, *, confirmed: bool = False) -> None:
         cause = f"{changes.label(queue)} has {counted(counts['in-progress'], 'item')} in progress."
         raise RpatrigError(cause, "Wait for them, or end them with `rpatrig item fail`.")
     if items.has_any(tx.db, name):
-        held = counted(sum(counts.values()), "item") + " and the references that it has taken" * queue.unique
+        held = counted(sum(counts.values()), "item") + (" and the references that it has taken" if queue.unique else "")
         if not confirmed:
             raise UnconfirmedError(f"deleting {changes.label(queue)} deletes its {held}.", "Use --yes to go on.")
         items.remove_all(tx.db, name)

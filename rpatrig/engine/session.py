@@ -2,13 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from rpatrig.model import times
 from rpatrig.model.calendars import WorkCalendar
-from rpatrig.model.errors import RpatrigError
+from rpatrig.model.errors import RpatrigError, UsageError
 from rpatrig.model.records import (
     DEFAULT,
     LOCAL_HOST,
@@ -39,6 +40,7 @@ class Txn:
         self.notes: list[str] = []  # for the person who asked, once it has committed
         self.jobs_created: list[int] = []
         self.calendars: dict[str, WorkCalendar] = {}
+        self.answers: dict[Hashable, Any] = {}  # see changes.asked_once
         self._settings: Settings | None = None
 
     @property
@@ -74,10 +76,12 @@ class Txn:
         trigger: str | None = None,
         job_id: int | None = None,
         span: tuple[float | None, float | None] = (None, None),
+        subject: str | None = None,
+        changed: str | None = None,
         repeats: bool = False,
     ) -> None:
         """Write an event. One that `repeats` is counted when it says the same as the one before."""
-        entry = events.Entry(level, kind, message, detail, trigger, job_id, *span)
+        entry = events.Entry(level, kind, message, detail, trigger, job_id, *span, subject, changed)
         if repeats and events.count_again(self.db, entry, self.now):
             return
         deliver = level == "error" and self.settings.alert_command and IN_ALERT_COMMAND not in os.environ
@@ -107,7 +111,7 @@ def open_engine(location: str, clock: Clock | None = None, *, create: bool = Fal
 
     def populate(db: Database) -> None:
         installation = Installation(os.urandom(8).hex(), rehearsal=clock is not None)
-        catalog.found_installation(db, installation, Settings(times.local_zone_name()))
+        catalog.create_installation(db, installation, Settings(times.local_zone_name()))
         for record in BUILT_IN:
             catalog.insert(db, record)
 
@@ -144,5 +148,16 @@ def connect(location: str | None = None, *, create: bool = False) -> Engine:
 def enclosing_job(engine: Engine) -> int | None:
     """The job that this program is running in, if it is one of this installation's."""
     job_id = os.environ.get("RPATRIG_JOB_ID", "")
-    same = os.environ.get("RPATRIG_DB") == engine.db.location
-    return int(job_id) if same and job_id.isdecimal() else None
+    if not job_id.isdecimal():
+        return None
+    if engine.db.spans_computers:  # A URL has many spellings.
+        same = os.environ.get("RPATRIG_INSTALLATION") == catalog.installation(engine.db).token
+    else:
+        same = os.environ.get("RPATRIG_DB") == engine.db.location
+    return int(job_id) if same else None
+
+
+def enclosing_queue() -> str:
+    if not (queue := os.environ.get("RPATRIG_QUEUE")):
+        raise UsageError("name the queue: only a queue trigger's job has a default.")
+    return queue

@@ -3,7 +3,17 @@
 from contextlib import suppress
 from typing import Any
 
-from rpatrig.engine import calendars, changes, job_control, job_creation, processes, queue_triggers, queues, targets
+from rpatrig.engine import (
+    calendars,
+    changes,
+    job_control,
+    job_creation,
+    processes,
+    queue_triggers,
+    queues,
+    targets,
+    unfired,
+)
 from rpatrig.engine import time_triggers as timed
 from rpatrig.engine.session import Txn
 from rpatrig.model import limits, options, times, values
@@ -13,7 +23,8 @@ from rpatrig.model.records import Calendar, Process, Queue, Trigger
 from rpatrig.store import catalog, jobs, triggers
 
 _SOURCES = ("cron", "every", "at", "queue")
-_SCHEDULE = (*_SOURCES, "timezone", "calendar", "start_at", "on_holiday", "working_day")
+# The options that say which times are scheduled. The calendar then decides what becomes of each.
+TIMES = (*_SOURCES, "timezone", "start-at", "working-day")
 _ANY_OPTION = TRIGGER | OWN_PROCESS
 _UNSET = {option.column: Trigger._field_defaults[option.column] for option in TRIGGER.values()}
 _NOT_FOR = {
@@ -99,11 +110,18 @@ def _advise(tx: Txn, old: Trigger | None, new: Trigger) -> None:
 
 def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Trigger:
     """Work out when it is next due. An edit that leaves the schedule alone leaves that alone too."""
-    rescheduled = old is None or any(getattr(old, name) != getattr(new, name) for name in _SCHEDULE)
-    if old and not rescheduled and old.disabled == new.disabled:
+    changed = {option.name for option in options.differing(old, new)} if old else set(TIMES)
+    rescheduled = not changed.isdisjoint((*TIMES, "calendar", "on-holiday"))
+    if not rescheduled and "disabled" not in changed:
         return new
-    if old is None or old.every != new.every:
+    due_since = old.next_at if old and old.next_at is not None and old.next_at <= tx.now else None
+    if "every" in changed:
         new = new._replace(anchor=float(int(tx.now)))
+    if not changed.isdisjoint(TIMES):
+        new = new._replace(scheduled_since=due_since or tx.now)
+    catalog.see_clock(tx.db, tx.now)
+    if old and due_since and _still_due(tx, old, new, due_since):
+        return new
     next_at = None
     if new.queue is None:
         next_at = timed.first_due(tx, new)
@@ -111,16 +129,23 @@ def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Tr
         if (rescheduled or not new.disabled) and (next_at is None or new.calendar):
             timed.check_can_fire(tx, new, strict=strict and rescheduled)
     if old:
-        timed.account_for_dropped(tx, old, "disabled" if new.disabled else "edited")
-    catalog.see_clock(tx.db, tx.now)
+        unfired.record_dropped(tx, old, "disabled" if new.disabled else "edited")
     return new._replace(next_at=None if new.disabled else next_at)
+
+
+def _still_due(tx: Txn, old: Trigger, new: Trigger, since: float) -> bool:
+    """Whether a firing that waits for a pass is also the new schedule's latest."""
+    if new.disabled or old.queue is not None or new.queue is not None:
+        return False
+    before, after = (timed.schedule(tx, each).last_firing(since - 1, tx.now) for each in (old, new))
+    return before is not None and before == after
 
 
 def _switched(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
     if new.disabled and not (old and old.disabled):
         return new._replace(disabled_reason="disabled by an operator" if old else "added as disabled")
     if old and old.disabled and not new.disabled:
-        new = new._replace(disabled_reason=None, auto_disabled=False, launch_failures=0, faults=0)
+        new = new._replace(disabled_reason=None, auto_disabled=False, acknowledged=False, launch_failures=0, faults=0)
         if new.expired(tx.now):
             tx.notes.append(f"The --disable-at time of {quoted(new.name)} has passed, so it was cleared.")
             return new._replace(disable_at=None)
@@ -141,9 +166,13 @@ def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict
     targets.caution(tx, old, new, process.folder, confirmed=confirmed)
     _advise(tx, old, new)
     new = changes.save(tx, old, new._replace(backoff=0.0, backoff_until=None, held=False) if old else new)
+    if old and new.process != old.process:
+        _drop_owned_process(tx, old)
     if new.queue is None:
+        unfired.record_vanished(tx, new, unfired.owed(tx, old) if old else None)
         return new
-    return queue_triggers.evaluate(tx, new, "the trigger was " + ("edited" if old else "created"))
+    verb = "created" if old is None else "enabled" if old.disabled else "edited"
+    return queue_triggers.evaluate(tx, new, f"the trigger was {verb}")
 
 
 def _owned_process(tx: Txn, trigger: Trigger) -> Process | None:
@@ -230,10 +259,7 @@ def edit(
             return old
     elif new == old:
         return old
-    new = _save(tx, old, new, confirmed=confirmed, strict=strict)
-    if new.process != old.process:
-        _drop_owned_process(tx, old)
-    return new
+    return _save(tx, old, new, confirmed=confirmed, strict=strict)
 
 
 def restated(tx: Txn, old: Trigger, given: Given, directory: str) -> Trigger:
@@ -249,10 +275,7 @@ def restate(tx: Txn, old: Trigger, given: Given, directory: str, *, confirmed: b
         _refuse_if_packaged(old)
     if (new := restated(tx, old, given, directory)) == old:
         return old
-    new = _save(tx, old, new, confirmed=confirmed, strict=False)
-    if new.process != old.process:
-        _drop_owned_process(tx, old)
-    return new
+    return _save(tx, old, new, confirmed=confirmed, strict=False)
 
 
 def enable(tx: Txn, name: str) -> Trigger:
@@ -267,13 +290,13 @@ def disable(tx: Txn, name: str) -> Trigger:
     """Switch it off. For one that was disabled automatically, this says that someone has seen it."""
     old = catalog.get(tx.db, Trigger, name)
     if old.disabled:
-        return catalog.update(tx.db, old, auto_disabled=False)
+        return catalog.update(tx.db, old, acknowledged=bool(old.auto_disabled))
     return _save(tx, old, old._replace(disabled=True), confirmed=True, strict=False)
 
 
 def delete(tx: Txn, name: str, *, keep_process: bool = False) -> None:
     trigger = catalog.get(tx.db, Trigger, name)
-    timed.account_for_dropped(tx, trigger, "deleted")
+    unfired.record_dropped(tx, trigger, "deleted")
     changes.remove(tx, trigger)
     if pending := [job for job in jobs.unfinished_of(tx.db, name) if job.state == "pending"]:
         for job in pending:
@@ -289,4 +312,4 @@ def in_words(tx: Txn, trigger: Trigger) -> str:
     words = f"from {counted(trigger.min_items, 'item')} in queue {trigger.queue}"
     if trigger.max_jobs > 1:
         words += f", up to {trigger.max_jobs} jobs, one more per {counted(trigger.items_per_job or 1, 'item')}"
-    return words + f", {trigger.window}" * bool(trigger.window) + ", on working days" * bool(trigger.calendar)
+    return words + (f", {trigger.window}" if trigger.window else "") + (", on working days" if trigger.calendar else "")

@@ -25,7 +25,8 @@ def watch_clock(tx: Txn) -> Installation:
         tx.record("warning", "clock", f"The clock is {behind} behind the last pass; schedules go on from now")
         for trigger in triggers.not_yet_due(tx.db, tx.now):
             if trigger.queue is None:
-                time_triggers.reschedule(tx, trigger)
+                since = min(trigger.scheduled_since, tx.now)
+                time_triggers.reschedule(tx, catalog.update(tx.db, trigger, scheduled_since=since))
             else:
                 queue_triggers.look_again_by(tx, catalog.update(tx.db, trigger, backoff_until=None), tx.now)
         prune_at = tx.now + times.DAY

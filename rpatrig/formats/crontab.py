@@ -57,7 +57,7 @@ def read_crontab(text: str, owner: Owner, *, system: bool = False) -> ForeignTri
             found.left_out.append(LeftOut(f"line {number}, {shown}", f"{error.message} {error.hint}".strip()))
             continue
         names[name := _name(schedule, command)] += 1
-        name += f"-{names[name]}" * (names[name] > 1)
+        name += f"-{names[name]}" if names[name] > 1 else ""
         given = {"cron": schedule, **_options(command, variables, owner)}
         found.triggers.append(ForeignTrigger(name, f"line {number}", given, _remarks(command, variables)))
     return found
@@ -105,7 +105,7 @@ def _split_at_percent(text: str) -> tuple[str, str]:
     rest = _UP_TO_PERCENT.sub("", text, count=1)
     command = re.sub(r"\\([\\%])", r"\1", text.removesuffix(rest))
     stdin = re.sub(r"\\?%", lambda match: "\n" if match[0] == "%" else "%", rest[1:])
-    return command, stdin + "\n" * (stdin[-1:] not in ("", "\n"))
+    return command, stdin + ("\n" if stdin[-1:] not in ("", "\n") else "")
 
 
 def _options(text: str, variables: dict[str, str], owner: Owner) -> dict[str, Any]:

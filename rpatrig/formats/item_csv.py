@@ -18,6 +18,7 @@ from rpatrig.model.items import HIGH, LOW, NORMAL, NewItem, checked_reference
 _Value = TypeVar("_Value")
 
 _ORCHESTRATOR_COLUMNS = ("reference", "priority", "deadline", "postpone")
+_AMOUNT = re.compile(r"[-$€£ ]*[0-9][0-9.,' ]*[$€£]?")
 _PRIORITIES = {"low": LOW, "normal": NORMAL, "high": HIGH, "1": LOW, "2": NORMAL, "3": HIGH, "": NORMAL}
 
 
@@ -41,14 +42,18 @@ def read_csv_items(
 
 def _without_total(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Refuse a sheet's closing sum, which would be worked like one more invoice."""
-    line, row = 0, [""]
+    line, rows = 0, [[""]]
     for batch in batches:
         if batch.rows:
-            line, row = batch.lines[-1], batch.rows[-1]
+            line, rows = batch.lines[-1], rows[-1:] + batch.rows[-2:]
         yield batch
-    label = next(filter(None, map(str.strip, row)), "")
-    if "" in row and re.fullmatch(r"(?i)(grand total|totals?|sum|summe|gesamt|合计):?", label):
-        hint = "Remove the row. If it is an item, fill in its empty cells."
+    label, *others = [cell.strip() for cell in rows[-1] if cell.strip()] or [""]
+    named = re.fullmatch(r"(?i)(grand total|totals?|sum|summe|gesamt|合计):?", label)
+    amounts = bool(others) and all(map(_AMOUNT.fullmatch, others))
+    # With no name, a sum is a lone amount under a full row of three or more cells.
+    lone = not others and len(rows[-1]) > 2 and not rows[-1][0].strip() and len(rows[-2]) > 2 and all(rows[-2])
+    if (named and ("" in rows[-1] or amounts)) or (lone and _AMOUNT.fullmatch(label)):
+        hint = "Remove the row. If it is an item, move it further up."
         raise RpatrigError(f"line {line}: the last row, {quoted(label)}, looks like a sum.", hint)
 
 

@@ -141,4 +141,5 @@ class Event(NamedTuple):
     job_id: int | None
     span_from: float | None  # with `span_to`, the scheduled times that it accounts for
     span_to: float | None
+    changed: str | None  # the options that an audit entry set
     delivery_tries: int

@@ -25,7 +25,7 @@ class DuplicateError(RpatrigError):
 
 
 class StorageError(RpatrigError):
-    """The database could not be read or written. Nothing was changed, and trying again may work."""
+    """The database could not be read or written. Nothing was changed, unless the hint says otherwise."""
 
 
 class UnconfirmedError(RpatrigError):

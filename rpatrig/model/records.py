@@ -37,6 +37,7 @@ class Installation(NamedTuple):
     clock_seen: float = 0.0  # the time of the last pass or schedule change, to notice clock jumps
     last_pass_at: float | None = None
     prune_at: float = 0.0
+    moved_to: str | None = None  # where `copy-to` took it, until someone unpauses this original
 
 
 class Target(NamedTuple):
@@ -115,9 +116,11 @@ class Trigger(NamedTuple):
     packaged: bool = False  # installed from its process's package, and so not editable
     created_at: float = 0.0
     anchor: float = 0.0  # where `every` counts from when there is no `start_at`
+    scheduled_since: float = 0.0  # when its times were last set; nothing from before is owed
     next_at: float | None = None  # when a pass next has to look at it
     disabled_reason: str | None = None
     auto_disabled: bool = False
+    acknowledged: bool = False  # an operator has seen that it was disabled automatically
     launch_failures: int = 0
     launched_at: float | None = None
     faults: int = 0
@@ -135,6 +138,10 @@ class Trigger(NamedTuple):
         if self.maps != "[]":
             return [Target(*pair) for pair in json.loads(self.maps)]
         return [Target(self.account or "", self.machine or "", self.host or "")]
+
+    @property
+    def counts_working_days(self) -> bool:
+        return self.working_day is not None or self.on_holiday != "skip"
 
     def expired(self, now: float) -> bool:
         return self.disable_at is not None and self.disable_at <= now

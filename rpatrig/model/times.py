@@ -1,7 +1,7 @@
 """Zones, durations and times as users write them. An instant is a float: seconds since 1970 in UTC."""
 
 import re
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -51,7 +51,10 @@ def local_zone_name() -> str:
 @cache
 def zone(name: str) -> ZoneInfo:
     """The zone for a name that `zone_name` gave."""
-    return ZoneInfo(name)
+    try:
+        return ZoneInfo(name)
+    except KeyError:
+        raise RpatrigError(f"this computer does not know the time zone {quoted(name)}.", "Upgrade tzdata.") from None
 
 
 def parse_duration(text: str) -> float:
@@ -59,6 +62,10 @@ def parse_duration(text: str) -> float:
     lowered = text.strip().lower()
     if lowered == "0":
         return 0.0
+    if re.fullmatch(r"[0-9.]+ ?M", text.strip()):
+        raise RpatrigError(
+            f"{quoted(text)} could mean minutes or months.", "Write minutes as m, and months as days: 30d."
+        )
     if not re.fullmatch(f"(?:{_DURATION_PART}){{1,5}}", lowered):
         raise RpatrigError(f"{quoted(text)} is not a duration.", "Write one like 90s, 15m, 2h, 1d or 1h30m.")
     seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(_DURATION_PART, lowered))
@@ -131,3 +138,13 @@ def readable(at: float, tz: ZoneInfo) -> str:
 
 def local_date(at: float, tz: ZoneInfo) -> date:
     return datetime.fromtimestamp(at, tz).date()
+
+
+def next_midnight(at: float, tz: ZoneInfo) -> float:
+    return wall_instant(datetime.combine(local_date(at, tz) + timedelta(1), time()), tz)
+
+
+def month_around(at: float, tz: ZoneInfo) -> tuple[float, float]:
+    """The start of the instant's month, and of the next."""
+    first = datetime.combine(local_date(at, tz).replace(day=1), time())
+    return wall_instant(first, tz), wall_instant((first + timedelta(31)).replace(day=1), tz)

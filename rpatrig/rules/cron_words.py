@@ -70,7 +70,7 @@ def _within(values: Sequence[int], unit: str, cycle: int, *, leads: bool) -> str
         if step == 1:
             return f"every {unit}"
         return f"every {step} {unit}s" if leads else f"every {ordinal(step)} {unit}"
-    return f"{'at' if leads else 'in'} {unit}{'s' * (len(values) > 1)} {_series(values, str)}"
+    return f"{'at' if leads else 'in'} {unit}{('s' if len(values) > 1 else '')} {_series(values, str)}"
 
 
 def _days(rule: DayRule) -> str:
@@ -85,7 +85,7 @@ def _one_date(rule: OneDate) -> str:
         return f"on the weekday nearest day {rule.number} of the month"
     if rule.number == 0:
         return f"on the last {'weekday' if rule.nearest_weekday else 'day'} of the month"
-    day = f"{rule.number} day{'s' * (rule.number > 1)} before the last day of the month"
+    day = f"{rule.number} day{('s' if rule.number > 1 else '')} before the last day of the month"
     return f"on the weekday nearest {day}" if rule.nearest_weekday else day
 
 
@@ -100,7 +100,7 @@ def _listed(rule: Listed) -> str:
     if _is_long_progression(rule.dates):
         dates = f"on {_numbers(rule.dates, 'day')} of the month"
     else:
-        dates = f"on day{'s' * (len(rule.dates) > 1)} {_series(rule.dates, str)} of the month"
+        dates = f"on day{('s' if len(rule.dates) > 1 else '')} {_series(rule.dates, str)} of the month"
     if any_weekday:
         return dates
     return f"{dates} and also on {weekdays}" if rule.either else f"{dates} if it is {weekdays}"

@@ -39,7 +39,7 @@ class Scaling(NamedTuple):
         if load.new >= min_items:
             desired = f"1 + ({new} new - {min_items}) // {per_job} = {self.desired}{at_least}"
         else:
-            desired = f"{self.desired}, as {new} new < {min_items}" + (" but waited too long" * self.desired)
+            desired = f"{self.desired}, as {new} new < {min_items}" + (" but waited too long" if self.desired else "")
         running = f" + {load.running} running" if self.running_covers else ""
         wanted = f"{self.desired} - {self.covering}"
         steps = [

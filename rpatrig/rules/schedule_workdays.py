@@ -1,6 +1,5 @@
 """Finding working days in a calendar. A day is a `date.toordinal()` number."""
 
-from bisect import bisect_left, bisect_right
 from datetime import date
 from functools import cached_property
 
@@ -12,7 +11,6 @@ from rpatrig.rules.schedule_clock import FIRST_DAY, LAST_DAY
 class Workdays:
     def __init__(self, calendar: WorkCalendar) -> None:
         self._calendar = calendar
-        self._always_weekend = len(calendar.weekend or ()) == 7
         self._by_month: dict[tuple[int, int], list[int]] = {}
 
     def why_closed(self, day: int) -> str | None:
@@ -20,10 +18,6 @@ class Workdays:
 
     def nearest(self, day: int, direction: int) -> int | None:
         """The first working day from `day` on, going forward (1) or back (-1)."""
-        if self._always_weekend:
-            days = self._make_up_days
-            index = bisect_left(days, day) if direction > 0 else bisect_right(days, day) - 1
-            return days[index] if 0 <= index < len(days) else None
         while FIRST_DAY <= day <= LAST_DAY:
             if self.why_closed(day) is None:
                 return day
@@ -52,7 +46,3 @@ class Workdays:
     def last_listed(self) -> int:
         """After this day, only the weekend counts."""
         return max((*self._calendar.days_off, *self._calendar.working_days), default=date.min).toordinal()
-
-    @cached_property
-    def _make_up_days(self) -> list[int]:
-        return sorted(day.toordinal() for day in self._calendar.working_days if day not in self._calendar.days_off)

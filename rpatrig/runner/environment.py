@@ -14,6 +14,7 @@ from rpatrig.model import documents, times
 from rpatrig.model.activity import Item, Launch
 from rpatrig.model.errors import RpatrigError, quoted
 from rpatrig.runner import env_files
+from rpatrig.store import catalog
 
 _LANG = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 # An environment is limited as a whole, so a wide or wordy item passes the rest on standard input only.
@@ -64,7 +65,8 @@ def with_rpatrig(path: str) -> str:
 def database(engine: Engine) -> dict[str, str]:
     """What lets a command's own `rpatrig` calls reach this installation, under the same clock."""
     pinned = {"RPATRIG_NOW": times.iso(engine.clock(), times.zone("UTC"))} if engine.clock else {}
-    return {"RPATRIG_DB": engine.db.location_for_jobs(), **pinned}
+    shared = {"RPATRIG_INSTALLATION": catalog.installation(engine.db).token} if engine.db.spans_computers else {}
+    return {"RPATRIG_DB": engine.db.location_for_jobs(), **shared, **pinned}
 
 
 def _fields(prefix: str, values: dict[str, Any], longest: int) -> dict[str, str]:

@@ -97,7 +97,7 @@ class Supervisor:
             self._output, self._owner = self._output_path(user), user.pw_uid
             if not self._launch.process.each_item:
                 self._facts |= {"output": self._output, "owner": self._owner}
-                self._hand_back_output(user)
+            self._hand_back_output(user)
             variables = environment.for_job(self._access, self._launch, user, self._output)
             command = Command(self._launch.process, user, variables, self._log)
             self._files.note(**self._facts, started=time.monotonic())
@@ -195,19 +195,27 @@ class Supervisor:
             queue,
             self._job.id,
             failure_limit=FAILURES_IN_A_ROW,
+            suspendable=True,
             should_stop=self._should_stop,
             keep_trying=self._keep_trying,
         )
-        worker.run(lambda item: self._run_item(command, item))
+        worker.run(lambda item: self._run_item(command, item, resumed=item.claim in worker.resumed_with))
         if self._killed:
             return Ending(exit_code=128 + signal.SIGKILL, reason=self._timer_reason, stopped=True)
         if worker.tripped:
-            return Ending("tripped", 1, f"{FAILURES_IN_A_ROW} items failed in a row; the rest wait for the recheck")
+            return Ending(
+                "tripped", 1, f"{FAILURES_IN_A_ROW} attempts failed in a row; the other items wait for the recheck"
+            )
         return Ending(exit_code=0, reason=self._timer_reason, stopped=self._stopping)
 
-    def _run_item(self, command: Command, item: Item) -> Outcome:
+    def _run_item(self, command: Command, item: Item, *, resumed: bool) -> Outcome:
+        variables = environment.for_item(item)
+        if self._job.resume_at is not None and not resumed:  # Only the item that it kept is taken up again.
+            variables["RPATRIG_RESUMED"] = ""
+            with suppress(OSError):
+                os.unlink(self._output)
         log_start = os.fstat(self._log).st_size
-        code, words = exit_status(self._run_command(command, environment.for_item(item), f"{item.data}\n".encode()))
+        code, words = exit_status(self._run_command(command, variables, f"{item.data}\n".encode()))
         output, remark = run_files.read_output(self._output, self._owner)
         with suppress(OSError):
             os.unlink(self._output)

@@ -36,7 +36,8 @@ def until(engine: Engine, done: Callable[[Txn], bool], each_time: Callable[[], N
 
 
 def running_on(tx: Txn, host: str | None) -> int:
-    return sum(count for name, _, count in jobs.count_active(tx.db) if host in (None, name))
+    busy = jobs.count_active(tx.db, "host")
+    return busy.total() if host is None else busy[host]
 
 
 def heartbeat_due(tx: Txn, host: Host) -> bool:

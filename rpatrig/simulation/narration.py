@@ -24,7 +24,7 @@ def when(run: Run, moment: float) -> str:
     """Queues are timed from the start, and schedules by the clock on the wall."""
     if run.scenario.has_queue:
         return span(moment)
-    day, zone = "%a " * (run.length > times.DAY), " %Z" * (run.scenario.zone != "UTC")
+    day, zone = ("%a " if run.length > times.DAY else ""), (" %Z" if run.scenario.zone != "UTC" else "")
     return wall_time(run, moment).strftime(f"{day}%H:%M{zone}")
 
 

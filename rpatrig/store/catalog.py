@@ -96,7 +96,12 @@ def see_clock(db: Database, now: float) -> None:
     db.run("UPDATE installation SET clock_seen = ? WHERE clock_seen < ?", (now, now))
 
 
-def found_installation(db: Database, new: Installation, values: Settings) -> None:
+def create_installation(db: Database, new: Installation, values: Settings) -> None:
     columns = quoted_columns(("version", *new._fields))
     db.run(f"INSERT INTO installation ({columns}) VALUES ({marks(len(new) + 1)})", (schema.VERSION, *new))
     db.run(f"INSERT INTO settings ({quoted_columns(values._fields)}) VALUES ({marks(len(values))})", values)
+
+
+def moved_to(db: Database) -> str | None:
+    destination: str | None = db.value("SELECT moved_to FROM installation")
+    return destination

@@ -34,6 +34,8 @@ class Entry(NamedTuple):
     job_id: int | None
     span_from: float | None
     span_to: float | None
+    subject: str | None
+    changed: str | None
 
 
 _INSERT = f"""
@@ -74,7 +76,7 @@ def following(db: Database, wanted: Filter, limit: int) -> list[Event]:
     return _where(db, f"{clause} ORDER BY id LIMIT {limit:d}", params)
 
 
-def last_id(db: Database) -> int:
+def latest_id(db: Database) -> int:
     return int(db.value("SELECT max(id) FROM events") or 0)
 
 

@@ -33,13 +33,13 @@ def latest_event(db: Database, trigger: str, kinds: Sequence[str], until: float)
 
 def audits_of(db: Database, label: str, since: float) -> list[Event]:
     """The audit entries about something other than a trigger."""
-    clause = "trigger IS NULL AND kind = 'audit' AND at >= ? AND substr(message, 1, ?) = ? ORDER BY id"
-    return _events(db, "events_by_trigger", clause, (since, len(label), label))
+    clause = "trigger IS NULL AND kind = 'audit' AND at >= ? AND subject = ? ORDER BY id"
+    return _events(db, "events_by_trigger", clause, (since, label))
 
 
 def pause_in_force(db: Database, at: float) -> Event | None:
     """The event that had paused everything at this time."""
-    clause = "kind IN ('paused', 'unpaused') AND detail IS NULL AND at <= ? ORDER BY id DESC LIMIT 1"
+    clause = "kind IN ('paused', 'unpaused') AND subject IS NULL AND at <= ? ORDER BY id DESC LIMIT 1"
     return next((event for event in _events(db, "events_by_kind", clause, (at,)) if event.kind == "paused"), None)
 
 

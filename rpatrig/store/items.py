@@ -27,6 +27,9 @@ _SELECT = f"SELECT {_COLUMNS} FROM items"
 _INSTANT = "DOUBLE PRECISION"
 _READY = "queue = ? AND state = 'new' AND lane < 6"
 _POSTPONED = "queue = ? AND state = 'new' AND lane = 6"
+WITH_DEADLINE = "state = 'new' AND lane IN (0, 1, 2)"
+CLAIMED = "state = 'in-progress' AND lane IN (0, 1)"
+TIMING_OUT = "state = 'in-progress' AND lane = 0"
 _READY_LANE = "CASE WHEN deadline IS NULL THEN priority + 3 ELSE priority END"
 _INTO_LINE = f"lane = {_READY_LANE}, due = coalesce(deadline, 0)"
 
@@ -94,6 +97,14 @@ def holder_of(db: Database, queue: str, reference: str | None) -> int | None:
     return item_id
 
 
+def holders_of(db: Database, queue: str, references: Sequence[str | None]) -> dict[str | None, tuple[int, str]]:
+    """The id and data of the items that have these unique references."""
+    sql = f"""
+        SELECT reference, id, data FROM items {db.indexed_by("one_item_per_reference")}
+        WHERE queue = ? AND reference IN ({marks(len(references))}) AND is_unique AND data IS NOT NULL"""
+    return {reference: (item_id, data) for reference, item_id, data in db.rows(sql, (queue, *references))}
+
+
 def highest_id(db: Database) -> int:
     return int(db.value("SELECT max(id) FROM items") or 0)
 
@@ -105,7 +116,7 @@ def get(db: Database, item_id: int) -> Item:
 
 
 def search(db: Database, queue: str, state: str | None, reference: str | None, limit: int | None) -> Iterator[Item]:
-    """In the order they were added; those of one state in its own order, which for new ones is claim order."""
+    """As they were added; with a state, in that state's order: for new items claim order, then the postponed."""
     clause, params = conditions({"queue = ?": queue, "state = ?": state, "reference = ?": reference})
     index, order = "items_by_queue", "id"
     if reference is not None:
@@ -120,8 +131,11 @@ def first_in_state(db: Database, queue: str, state: str, count: int) -> list[Ite
     return list(search(db, queue, state, None, count))
 
 
-def counts(db: Database, queue: str) -> dict[str, int]:
+def counts(db: Database, queue: str, up_to: int | None = None) -> dict[str, int]:
+    """Items by state. Unlike all else here this reads them all, unless counting may stop at `up_to`."""
     sql = "SELECT count(*) FROM items WHERE queue = ? AND state = ?"
+    if up_to:
+        sql = f"SELECT count(*) FROM (SELECT 1 FROM items WHERE queue = ? AND state = ? LIMIT {up_to:d}) AS some_items"
     return {state: db.value(sql, (queue, state)) for state in ITEM_STATES}
 
 
@@ -205,7 +219,7 @@ def requeue(db: Database, item: Item, attempt: Attempt | None, postpone: float |
         UPDATE items SET state = 'new', attempts = ?, retries_used = ?, postpone = ?, {place}, job_id = NULL,
             claimed_at = NULL, ended_at = NULL, failure = NULL, reason = NULL, output = NULL
         WHERE id = ?"""
-    attempts = item.attempts - (attempt is None and item.state == "in-progress")
+    attempts = item.attempts if attempt else item.attempts - 1
     db.run(sql, (attempts, retries_used, postpone, *due, item.id))
 
 
@@ -219,7 +233,7 @@ def held_by(db: Database, job_id: int) -> list[Item]:
 
 
 def timed_out(db: Database, now: float) -> list[Item]:
-    return _where(db, "state = 'in-progress' AND lane = 0 AND due <= ? ORDER BY due", (now,))
+    return _where(db, f"{TIMING_OUT} AND due <= ? ORDER BY due", (now,))
 
 
 def mark_overdue(db: Database, item: Item) -> None:

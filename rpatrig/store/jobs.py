@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from rpatrig.model.activity import ACTIVE_STATES, UNFINISHED_STATES, WAITING_STATES, Job
 from rpatrig.model.errors import NotFoundError
@@ -118,9 +118,9 @@ def active_on_computer(db: Database, computer: str) -> list[Job]:
     return _where(db, f"{_ACTIVE} AND host IN (SELECT name FROM hosts WHERE computer = ?)", (computer,))
 
 
-def count_active(db: Database) -> list[tuple[str, str, int]]:
-    """How many jobs hold a runtime, for each host and account."""
-    return db.rows(f"SELECT host, account, count(*) FROM jobs WHERE {_ACTIVE} GROUP BY host, account")
+def count_active(db: Database, by: Literal["host", "account"]) -> Counter[str]:
+    """How many jobs hold a runtime."""
+    return Counter(dict(db.rows(f"SELECT {by}, count(*) FROM jobs WHERE {_ACTIVE} GROUP BY {by}")))
 
 
 def due(db: Database, now: float) -> list[Job]:

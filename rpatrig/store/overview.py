@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rpatrig.model.activity import ACTIVE_STATES, ITEM_STATES, JOB_STATES, WAITING_STATES
-from rpatrig.model.records import Trigger
-from rpatrig.store import catalog
+from rpatrig.model.activity import ACTIVE_STATES, JOB_STATES, WAITING_STATES
+from rpatrig.model.records import Queue, Trigger
+from rpatrig.store import catalog, items
 from rpatrig.store.database import Database, conditions, literals
+
+_UNSEEN = "auto_disabled AND NOT acknowledged"
 
 
 class TriggerCounts(NamedTuple):
@@ -16,19 +18,19 @@ class TriggerCounts(NamedTuple):
 
 
 def trigger_counts(db: Database) -> TriggerCounts:
-    sql = "SELECT count(*), count(*) FILTER (WHERE disabled), count(*) FILTER (WHERE auto_disabled) FROM triggers"
+    sql = f"SELECT count(*), count(*) FILTER (WHERE disabled), count(*) FILTER (WHERE {_UNSEEN}) FROM triggers"
     total, off, automatically = db.rows(sql)[0]
     return TriggerCounts(total - off, off - automatically, automatically)
 
 
 def auto_disabled(db: Database, limit: int) -> list[Trigger]:
-    return catalog.where(db, Trigger, "auto_disabled ORDER BY id LIMIT ?", (limit,))
+    return catalog.where(db, Trigger, f"{_UNSEEN} ORDER BY id LIMIT ?", (limit,))
 
 
 def soonest_triggers(db: Database, limit: int) -> list[Trigger]:
     """Those that a pass looks at next, and then those with nothing to come."""
     found = catalog.where(db, Trigger, "next_at IS NOT NULL ORDER BY next_at LIMIT ?", (limit,))
-    rest = "next_at IS NULL AND NOT auto_disabled ORDER BY id LIMIT ?"
+    rest = f"next_at IS NULL AND NOT ({_UNSEEN}) ORDER BY id LIMIT ?"
     return found + catalog.where(db, Trigger, rest, (limit - len(found),))
 
 
@@ -55,13 +57,13 @@ def overdue_jobs(db: Database, now: float) -> tuple[int, int | None]:
 
 
 def overdue_claims(db: Database, now: float) -> tuple[int, int | None]:
-    sql = "SELECT count(*), min(id) FROM items WHERE state = 'in-progress' AND lane IN (0, 1) AND due <= ?"
+    sql = f"SELECT count(*), min(id) FROM items WHERE {items.CLAIMED} AND due <= ?"
     return db.rows(sql, (now,))[0]
 
 
 def past_deadline(db: Database, now: float) -> list[tuple[str, int]]:
     """The queues that have ready items whose deadline has passed, each with how many."""
-    late = "FROM items WHERE queue = queues.name AND state = 'new' AND lane IN (0, 1, 2) AND due < ?"
+    late = f"FROM items WHERE queue = queues.name AND {items.WITH_DEADLINE} AND due < ?"
     sql = f"SELECT name, (SELECT count(*) {late}) FROM queues WHERE EXISTS (SELECT 1 {late}) ORDER BY name"
     return db.rows(sql, (now, now))
 
@@ -72,17 +74,14 @@ def queue_count(db: Database) -> int:
 
 def item_counts(db: Database) -> list[tuple[str, dict[str, int]]]:
     """Every queue's items by state, exactly."""
-    counts = (f"(SELECT count(*) FROM items WHERE queue = queues.name AND state = '{state}')" for state in ITEM_STATES)
-    rows = db.rows(f"SELECT name, {', '.join(counts)} FROM queues ORDER BY name")
-    return [(name, dict(zip(ITEM_STATES, found, strict=True))) for name, *found in rows]
+    return [(name, items.counts(db, name)) for name in catalog.names(db, Queue)]
 
 
 def busiest_queues(db: Database, limit: int, up_to: int) -> list[tuple[str, dict[str, int]]]:
     """Queues with work to do before the others, with their items by state. Counting stops at `up_to`."""
     has_work = "EXISTS (SELECT 1 FROM items WHERE queue = queues.name AND state IN ('new', 'in-progress'))"
     names = db.column(f"SELECT name FROM queues ORDER BY {has_work} DESC, name LIMIT ?", (limit,))
-    sql = "SELECT count(*) FROM (SELECT 1 FROM items WHERE queue = ? AND state = ? LIMIT ?) AS counted"
-    return [(name, {state: db.value(sql, (name, state, up_to)) for state in ITEM_STATES}) for name in names]
+    return [(name, items.counts(db, name, up_to)) for name in names]
 
 
 def schedules_due(db: Database, until: float, name: str | None) -> list[tuple[float, str]]:

@@ -12,7 +12,8 @@ CREATE TABLE installation (
     paused BOOLEAN NOT NULL,
     clock_seen DOUBLE PRECISION NOT NULL,
     last_pass_at DOUBLE PRECISION,
-    prune_at DOUBLE PRECISION NOT NULL
+    prune_at DOUBLE PRECISION NOT NULL,
+    moved_to TEXT
 );
 CREATE TABLE settings (
     timezone TEXT NOT NULL,
@@ -114,9 +115,11 @@ CREATE TABLE triggers (
     packaged BOOLEAN NOT NULL,
     created_at DOUBLE PRECISION NOT NULL,
     anchor DOUBLE PRECISION NOT NULL,
+    scheduled_since DOUBLE PRECISION NOT NULL,
     next_at DOUBLE PRECISION,
     disabled_reason TEXT,
     auto_disabled BOOLEAN NOT NULL,
+    acknowledged BOOLEAN NOT NULL,
     launch_failures BIGINT NOT NULL,
     launched_at DOUBLE PRECISION,
     faults BIGINT NOT NULL,
@@ -242,6 +245,8 @@ CREATE TABLE events (
     job_id BIGINT,
     span_from DOUBLE PRECISION, -- with span_to, the scheduled times that it accounts for
     span_to DOUBLE PRECISION,
+    subject TEXT, -- what an audit entry or a pause is about
+    changed TEXT, -- the options that an audit entry set, with "enabled" for a trigger that was switched on
     unreported BOOLEAN NOT NULL, -- an alert that no tick or daemon has printed yet
     deliver_at DOUBLE PRECISION, -- set while it waits for the alert command
     delivery_tries BIGINT NOT NULL DEFAULT 0

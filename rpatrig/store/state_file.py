@@ -37,7 +37,7 @@ def departures(db: Database) -> list[str]:
         for migration in schema.MIGRATIONS:
             fresh.executescript(";".join(schema.statements(migration, db.dialect)))
         found = [f"it lacks the {part}" for part in sorted(parts(fresh) - parts(actual))]
-        return found + ["it is not in WAL mode"] * (actual.journal_mode != "wal")
+        return found + (["it is not in WAL mode"] if actual.journal_mode != "wal" else [])
 
 
 def _sync(path: str) -> None:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rpatrig.model.records import Trigger
-from rpatrig.store import catalog
+from rpatrig.store import catalog, items
 from rpatrig.store.database import Database
 
 
@@ -61,6 +61,10 @@ def record_firing(db: Database, trigger: str, firing: Firing) -> bool:
     return db.run(sql, (trigger, *firing)) == 1
 
 
+def forget_jobless_firing(db: Database, trigger: str, scheduled_for: float) -> None:
+    db.run("DELETE FROM firings WHERE trigger = ? AND scheduled_for = ? AND jobs = 0", (trigger, scheduled_for))
+
+
 def _first_firing(db: Database, trigger: str, clause: str, at: float) -> Firing | None:
     row = db.row(f"SELECT {_FIRING} FROM firings WHERE trigger = ? AND {clause} LIMIT 1", (trigger, at))
     return Firing._make(row) if row else None
@@ -88,9 +92,9 @@ def prune_firings(db: Database, before: float, limit: int) -> int:
 
 def next_due(db: Database) -> float | None:
     """The earliest moment at which any trigger, job or claim needs a pass."""
-    sql = """
+    sql = f"""
         SELECT (SELECT min(next_at) FROM triggers WHERE next_at IS NOT NULL),
             (SELECT min(disable_at) FROM triggers WHERE disable_at IS NOT NULL AND NOT disabled),
             (SELECT min(due_at) FROM jobs WHERE due_at IS NOT NULL),
-            (SELECT min(due) FROM items WHERE state = 'in-progress' AND lane = 0)"""
+            (SELECT min(due) FROM items WHERE {items.TIMING_OUT})"""
     return min((at for at in db.rows(sql)[0] if at is not None), default=None)

@@ -101,3 +101,18 @@ def test_a_refused_import_leaves_the_calendar_as_it_was(cli, text, options, mess
     cli("calendar", "import", "c", "-", stdin="2090-01-01\n")
     assert message in cli.refused("calendar", "import", "c", "-", *options, stdin=text)
     assert days(cli) == ["2090-01-01"]
+
+
+def test_a_duplicate_with_other_data_is_named(cli):
+    cli("queue", "edit", "q", "--unique")
+    add = ["queue", "bulk-add", "q", "-", "--reference-field", "number", "--skip-duplicates"]
+    cli(*add, stdin="number,amount\nA-1,100\nA-2,5\n")
+    said = cli(*add, stdin="amount,number\n999,A-1\n5,A-2\n").stderr
+    assert 'line 2: "A-1" has other data than item 1' in said
+    assert "A-2" not in said
+    assert "A-1" in cli.json("events", "--level", "warning")[0]["detail"]
+
+
+@pytest.mark.parametrize("rows", ["supplier,amount\nAcme,15\nTotal,15\n", "no,supplier,amount\nx,Acme,15\n,,15\n"])
+def test_a_closing_sum_is_not_an_item(cli, rows):
+    assert "looks like a sum" in cli.refused("queue", "bulk-add", "q", "-", stdin=rows)

@@ -87,3 +87,18 @@ def test_a_queue_trigger_stops_at_its_time_before_any_pass(world):
     world.tick()
     world.do(triggers.enable, "t")
     assert (world.trigger("t").disable_at, world.states()) == (None, ["pending"])
+
+
+def test_a_due_time_that_automatic_disabling_drops_is_on_record(world):
+    world.add_trigger("t", every="1m", disable_after_faults=1)
+    world.tick("1m")
+    world.move("1m")
+    world.end(1, 1)
+    assert "disabled before a pass came" in world.events(kind="missed")[0].message
+
+
+def test_a_set_up_file_does_not_undo_a_disabling_that_was_acknowledged(world):
+    options = {"process": "t", "every": "1m", "disable-after-faults": 1}
+    world.add_trigger("t", every="1m", disable_after_faults=1)
+    run_once(world, 1, "exited")
+    assert world.do(triggers.restate, world.do(triggers.disable, "t"), options, "/", confirmed=True).disabled

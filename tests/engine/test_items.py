@@ -220,3 +220,15 @@ def test_a_worker_carries_on_when_a_commit_lands_but_its_reply_is_lost(world, mo
     seen = []
     Worker(world.engine, "q", 1, keep_trying=lambda: True).run(lambda item: seen.append(item.id) or Outcome())
     assert (seen, world.counts("q")) == ([1, 2, 3], {"successful": 3})
+
+
+def test_an_item_that_was_ever_abandoned_keeps_its_reference_and_cannot_be_postponed(world):
+    create(world, unique=True)
+    bulk(world, "a")
+    world.claim("q")
+    world.tick("24h")
+    with pytest.raises(RpatrigError, match="item retry"):
+        world.do(claims.postpone, world.item(1), world.now)
+    retry(world, 1, confirmed=True)
+    delete(world, 1)
+    assert bulk(world, "a", skip_duplicates=True).added == 0

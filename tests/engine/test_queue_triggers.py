@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from rpatrig.engine import calendars, claims, fleet, hosts, job_control, queues, triggers
+from rpatrig.engine import calendars, claims, fleet, hosts, intake, job_control, queues, triggers
 from rpatrig.engine.queue_triggers import AT_CAPACITY
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.records import Machine
@@ -273,3 +273,19 @@ def test_refusals_create_nothing(world, options, message):
     with pytest.raises(RpatrigError, match=message):
         world.add_trigger("second", **options)
     assert world.events() == events
+
+
+def test_max_wait_starts_with_a_bulk_add_that_has_postponed_items(world):
+    world.add_trigger("t", queue="q", min_items=10, max_wait="5m")
+    intake.add_many(world.engine, "q", [(1, "{}", None, 1, None, None), (2, "{}", None, 1, None, world.now + 9000)])
+    assert world.trigger("t").next_at == world.now + 300
+
+
+def test_the_end_of_a_job_on_the_old_queue_frees_its_place_for_the_new(world):
+    world.add_trigger("t", queue="old")
+    world.add_item("old")
+    world.tick()
+    world.edit_trigger("t", queue="new")
+    world.add_item("new")
+    world.end(1)
+    assert [job.queue for job in world.jobs(state="running")] == ["new"]

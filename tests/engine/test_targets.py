@@ -164,6 +164,10 @@ def test_deleting_a_trigger_stops_its_pending_jobs_and_spares_the_running_one(wo
 def test_a_job_that_was_declared_lost_but_ran_on_raises_an_alert(world):
     start(world, "t", machine="bank")
     world.tick(host="bank-1")
+    if not world.db.spans_computers:
+        assert world.do(job_control.declare_lost, 1).state == "terminating"  # On one computer it is simply killed.
+        return
+    world.do(lambda tx: catalog.update(tx.db, catalog.get(tx.db, Host, "bank-1"), computer="another"))
     world.move("11m")
     world.do(job_control.declare_lost, 1)
     world.end(1)

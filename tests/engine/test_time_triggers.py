@@ -302,3 +302,91 @@ def test_a_rehearsed_pass_reports_and_changes_nothing(world):
     assert not world.jobs()
     world.tick()
     assert world.states() == ["running"]
+
+
+def month_end(world, *days_off):
+    office(world, *days_off)
+    world.add_trigger("close", cron="0 18 * * *", calendar="office", working_day=-1, strategy="no-limit")
+
+
+def test_a_holiday_that_puts_the_last_working_day_in_the_past_raises_an_alert(world):
+    month_end(world)
+    world.tick("2027-03-31T08:00Z")
+    close(world, "2027-03-31")
+    [alert] = world.alerts()
+    assert "--for 2027-03-30T18:00:00+00:00" in alert.detail
+    assert world.do(job_control.start_now, "close", {}, at("2027-03-30T18:00Z")) == [1]
+
+
+def test_a_holiday_that_puts_the_last_working_day_earlier_in_good_time_only_moves_it(world):
+    month_end(world)
+    world.tick("2027-03-30T08:00Z")
+    close(world, "2027-03-31")
+    world.tick("2027-03-30T18:00Z")
+    assert (fired(world), world.alerts()) == ([world.now], [])
+
+
+def test_a_month_is_closed_once_even_if_its_last_working_day_moves_later(world):
+    month_end(world, "2027-03-31")
+    world.tick("2027-03-30T18:00Z")
+    reopen(world, "2027-03-31")
+    assert world.do(time_triggers.next_firing, world.trigger("close")) == at("2027-04-30T18:00Z")
+    world.tick("2027-03-31T18:00Z")
+    world.tick("2027-04-30T18:00Z")
+    assert fired(world) == [at("2027-03-30T18:00Z"), at("2027-04-30T18:00Z")]
+    assert "this month has already fired" in world.events(kind="skipped")[0].message
+    assert not world.alerts()
+
+
+@pytest.mark.parametrize("by_hand_first", [False, True])
+def test_a_moved_time_runs_once_between_a_pass_and_a_make_up(world, by_hand_first):
+    office(world)
+    world.add_trigger("t", cron="0 9 * * SAT", calendar="office", on_holiday="next", strategy="no-limit")
+    world.move("2027-03-08T09:00Z")
+    steps = [world.tick, lambda: world.do(job_control.start_now, "t", {}, world.now)]
+    for step in reversed(steps) if by_hand_first else steps:
+        step()
+    assert world.do(job_control.start_now, "t", {}, at("2027-03-06T09:00Z")) == []
+    assert len(world.jobs()) == 1
+
+
+def test_a_bare_date_does_not_repeat_that_days_run(world):
+    world.add_trigger("t", cron="0 9 * * *", strategy="no-limit")
+    world.tick("2027-03-01T09:00Z")
+    assert world.do(job_control.start_now, "t", {}, at("2027-03-01T00:00Z")) == []
+
+
+def test_a_time_that_was_skipped_can_be_made_up_once(world):
+    world.add_trigger("t", cron="0 9 * * *")
+    world.tick("2027-03-01T09:00Z", start=False)
+    world.tick("2027-03-02T09:00Z")
+    assert world.do(job_control.start_now, "t", {}, world.now) == [2]
+    world.tick()
+    assert world.do(job_control.start_now, "t", {}, world.now) == []
+
+
+def test_a_due_time_that_the_new_schedule_also_has_still_fires(world):
+    world.add_trigger("t", cron="0 9 * * *")
+    world.move("2027-03-01T09:00:20Z")
+    world.edit_trigger("t", cron="0 9,17 * * *")
+    world.tick()
+    assert (fired(world), world.events(kind="missed")) == ([at("2027-03-01T09:00Z")], [])
+
+
+def test_a_new_schedule_owes_nothing_from_before_and_a_waiting_time_that_it_drops_raises_an_alert(world):
+    office(world)
+    world.add_trigger("t", cron="0 9 6 * *", calendar="office", on_holiday="next")
+    world.tick("2027-03-08T08:00Z")
+    world.edit_trigger("t", cron="0 9 7 * *")
+    world.tick("2027-03-08T09:00Z")
+    assert not world.jobs()
+    assert "2027-03-06T09:00:00+00:00 will not fire" in world.alerts()[0].message
+
+
+def test_a_zone_that_this_computer_lacks_stops_only_its_own_trigger(world):
+    for name in ("odd", "fine"):
+        world.add_trigger(name, every="1h")
+    world.db.run("UPDATE triggers SET timezone = 'Mars/Olympus' WHERE name = 'odd'")
+    world.tick("1h")
+    assert [job.trigger for job in world.jobs()] == ["fine"]
+    assert "Mars/Olympus" in world.alerts()[0].message

@@ -179,9 +179,6 @@ def test_working_day_counts_make_up_days_and_leaves_out_holidays(nth, expected):
     [
         {"cron": "0 9 * * SAT", "calendar": calendar()},
         {"every": WEEK, "start_at": SATURDAY, "calendar": calendar()},
-        {"every": 1, "calendar": calendar(weekend=range(7))},
-        {"every": 1, "calendar": calendar(weekend=range(7)), "on_holiday": "next"},
-        {"every": 1, "calendar": calendar(weekend=range(7)), "on_holiday": "previous"},
         {"cron": "0 9 15 * *", "calendar": calendar(), "working_day": 1},
         {"cron": "0 9 * * *", "calendar": calendar(), "working_day": 24},
     ],

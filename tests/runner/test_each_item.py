@@ -99,3 +99,28 @@ def test_kill_leaves_the_current_item_abandoned(cli):
     cli("job", "kill", 1)
     cli("job", "wait", 1, status=1)
     assert (counts(cli), cli.states()) == ({"abandoned": 1, "new": 2}, ["stopped"])
+
+
+def test_an_item_that_waits_for_an_approval_is_taken_up_again_by_the_same_job(shared_cli):
+    cli = shared_cli
+    body = """
+        echo "$RPATRIG_JOB_ID $RPATRIG_ITEM_ID [$RPATRIG_RESUMED] $(cat "$RPATRIG_OUTPUT" 2>/dev/null)" >> ran
+        if [ "$RPATRIG_ITEM_ID$RPATRIG_RESUMED" = 1 ]; then echo 7 > "$RPATRIG_OUTPUT"; rpatrig job suspend; fi"""
+    set_up(cli, 2, "--no-reassess", "--", cli.script("pay.sh", body))
+    cli("tick", "--wait")
+    assert (cli.states(), counts(cli)) == (["suspended"], {"in-progress": 1, "new": 1})
+    cli("job", "resume", 1)
+    cli("tick", "--wait")
+    assert (cli.lines("ran"), counts(cli)) == (["1 1 [] ", "1 1 [1] 7", "1 2 [] "], {"successful": 2})
+
+
+def test_putting_back_an_item_that_a_job_holds_needs_a_yes(cli):
+    cli("queue", "create", "q", "--retries", 1)
+    set_up(cli, 1, "--", cli.gated())
+    cli("tick")
+    cli.started(1)
+    assert "--yes" in cli.refused("item", "fail", 1)
+    assert "--yes" in cli.refused("item", "postpone", 1, "--until", "+1h")
+    cli("item", "postpone", 1, "--until", "+1h", "--yes")
+    cli.release()
+    assert "no longer stood" in cli("tick", "--wait").stderr

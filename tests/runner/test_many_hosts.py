@@ -169,7 +169,16 @@ def test_a_job_reaches_a_server_that_asks_for_a_password(tmp_path, own_server):
     Path(own_server.directory, "data/pg_hba.conf").write_text("local all all scram-sha-256\n")
     own_server.start()
     cli = Shell(tmp_path, f"{url}&password=hun%3Ater%5C2")
-    cli("trigger", "add", "t", "--at", "now", "--shell", "env; rpatrig job suspend")
+    cli(
+        "trigger",
+        "add",
+        "t",
+        "--at",
+        "now",
+        "--shell",
+        'env; rpatrig job list && rpatrig job suspend --db "$(cat url)"',
+    )
+    cli.write("url", cli.location)
     cli("tick", "--wait")
     assert cli.states() == ["suspended"]
     assert "hun" not in cli("job", "logs", 1).stdout
@@ -195,11 +204,13 @@ def test_an_installation_moves_to_postgresql_and_back_whole(cli, server):
     assert "not empty" in cli.refused("copy-to", url)
     cli("--db", url, "copy-to", "back.db")
     assert everything("back.db") == before
+    assert "has moved" in cli.refused("--db", url, "queue", "add", "q", "--reference", "d")
+    assert "paused" in cli("--db", url, "status", "--check", status=1).stdout
+    cli("--db", url, "unpause")
     for database in (url, "back.db"):
         assert cli("--db", database, "queue", "add", "q", "--reference", "d").stdout == "4\n"
         cli.refused("--db", database, "queue", "add", "q", "--reference", "a")
-    cli("item", "claim", "q", "--db", url, status=3)  # The original is left paused.
-    cli("item", "claim", "q", "--db", "back.db")
+        cli("--db", database, "item", "claim", "q")
 
 
 def test_an_installation_with_a_running_job_is_not_moved(cli):

@@ -1,11 +1,11 @@
 """What a pass would do, now or later, if jobs and items stayed as they are."""
 
-from rpatrig.engine import job_creation, queue_triggers, time_triggers
+from rpatrig.engine import job_creation, queue_triggers, time_triggers, unfired
 from rpatrig.engine.session import Txn
 from rpatrig.engine.time_triggers import shown
 from rpatrig.engine.why.finding import Finding, command, make_up_hint
 from rpatrig.model import times
-from rpatrig.model.errors import counted, quoted
+from rpatrig.model.errors import counted
 from rpatrig.model.records import Trigger
 from rpatrig.rules.schedule import Occurrence
 from rpatrig.store import items
@@ -29,8 +29,7 @@ def switched_off(trigger: Trigger, at: float) -> Finding | None:
 
 def day_off(trigger: Trigger, occurrence: Occurrence) -> Finding:
     """A time that the calendar skips or moves."""
-    day = times.local_date(occurrence.at, times.zone(trigger.timezone))
-    closed = f"{day} is not a working day in calendar {quoted(trigger.calendar)} ({occurrence.reason})"
+    closed = unfired.day_off(trigger, occurrence)
     if occurrence.moved_to is None:
         return Finding("holiday", closed, occurrence.at)
     return Finding("moved", f"Moved to {shown(trigger, occurrence.moved_to)}: {closed}", occurrence.at)
@@ -50,6 +49,8 @@ def scheduled_time(tx: Txn, trigger: Trigger, occurrence: Occurrence) -> Finding
         return off._replace(at=at)
     if occurrence.action != "fire":
         return day_off(trigger, occurrence)
+    if time_triggers.has_fired(tx, trigger, occurrence):
+        return Finding("would-skip", "It has already fired for this, so a pass will skip it", at)
     if at <= tx.now and _too_late(tx, trigger, at):
         grace = times.format_duration(tx.settings.misfire_grace)
         message = f"No pass came within the misfire-grace of {grace}, so the next will report it as missed"

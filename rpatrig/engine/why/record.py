@@ -1,10 +1,10 @@
 """What became of a time that has passed. Where nothing is on record, that is the answer."""
 
-import re
 from functools import cached_property
 
 from rpatrig.engine import changes, job_creation, time_triggers
 from rpatrig.engine.session import Txn
+from rpatrig.engine.triggers import TIMES
 from rpatrig.engine.why.finding import Finding, make_up_hint
 from rpatrig.model import times
 from rpatrig.model.activity import Event
@@ -14,10 +14,10 @@ from rpatrig.store import history, triggers
 from rpatrig.store.triggers import Firing
 
 _EVALUATIONS = ("scaled", "at-capacity", "covered", "too-few", "empty", "window", "holiday", "backoff")
-# An audit entry's detail has a line for each option, as `changes.described` writes it.
-_SWITCH = re.compile(r"^disabled: (?:\w+ -> )?(true|false)$", re.MULTILINE)
-# The options that say which times are scheduled. What a calendar did with each time has its own event.
-_SCHEDULE_OPTIONS = "cron|every|at|queue|timezone|start-at|working-day"
+
+
+def _changed(event: Event) -> set[str]:
+    return set((event.changed or "").split())
 
 
 class Record:
@@ -34,12 +34,12 @@ class Record:
     @cached_property
     def rescheduled(self) -> list[float]:
         """When its schedule was edited. Today's says nothing about a time before the last of these."""
-        trigger, options, edits = self._trigger, _SCHEDULE_OPTIONS, []
+        trigger, options, edits = self._trigger, set(TIMES), []
         if trigger.working_day is not None and trigger.calendar:
-            options += "|calendar"
+            options.add("calendar")
             edits = history.audits_of(self._tx.db, changes.label(Calendar(trigger.calendar)), trigger.created_at)
-        edited = re.compile(f"^({options}): .* -> ", re.MULTILINE)
-        edits += [event for event in self._changes if edited.search(event.detail or "")]
+        edits = [event for event in edits if event.changed]
+        edits += [event for event in self._changes if options & _changed(event)]
         return sorted(event.at for event in edits)
 
     def absence(self, at: float) -> Finding | None:
@@ -50,11 +50,10 @@ class Record:
             return Finding("disabled", f"Its --disable-at time was {self._shown(self._trigger.disable_at)}", at)
         found = None
         for event in self._changes:
-            switch = _SWITCH.search(event.detail or "")
             since = event.span_from or event.at  # A pass notices --disable-at some time after it took effect.
-            if (event.kind == "disabled" or (switch and switch[1] == "true")) and since <= at:
+            if (event.kind == "disabled" or "disabled" in _changed(event)) and since <= at:
                 found = Finding("disabled", f"It was disabled from {self._shown(since)}", at, (event.message,))
-            elif switch and since < at:
+            elif "enabled" in _changed(event) and since < at:
                 found = None
         return found
 
@@ -86,14 +85,16 @@ class Record:
 
     def _passed_over(self, at: float) -> Finding | None:
         # An outage's alert spans the days off within it, but their own events come before it.
-        for event in history.events_from(self._tx.db, self._trigger.name, ("missed", "holiday", "moved"), at):
+        for event in history.events_from(
+            self._tx.db, self._trigger.name, ("missed", "holiday", "moved", "skipped"), at
+        ):
             if event.span_from is None or event.span_to is None or not event.span_from <= at <= event.span_to:
                 continue
             inside = event.span_from < at < event.span_to
             if event.kind == "missed" and inside and any(edit > at for edit in self.rescheduled):
                 message = "Its schedule has changed since, so this may or may not be among the missed times"
                 return Finding("unknown", message, at, (event.message,))
-            hint = "" if event.kind == "moved" else make_up_hint(self._trigger, at)
+            hint = "" if event.kind in ("moved", "skipped") else make_up_hint(self._trigger, at)
             return Finding(event.kind, event.message.removeprefix("Skipped: "), at, hint=hint)
         return None
 

@@ -76,10 +76,10 @@ class Waits:
         ahead = sum(history.count_ahead(self._tx.db, line, job, _MOST_AHEAD) for line in rivals)
         runtimes = sum(each.runtimes for each in hosts)
         busy = sum(min(each.busy, each.runtimes) for each in hosts)
-        where = f" on {listed(quoted(each.host.name) for each in hosts)}" * health.names_hosts(self._hosts)
+        where = f" on {listed(quoted(each.host.name) for each in hosts)}" if health.names_hosts(self._hosts) else ""
         working = [f"free = {runtimes} runtimes{where} - {busy} in use = {runtimes - busy}"]
         if ahead:
-            working.append(f"ahead in line = {ahead}{'+' * (ahead >= _MOST_AHEAD)}")
+            working.append(f"ahead in line = {ahead}{('+' if ahead >= _MOST_AHEAD else '')}")
         if runtimes - busy > ahead:
             return Finding("next-pass", "a runtime is free for the next pass", None, tuple(working))
         hint = f"For more at once: rpatrig machine edit {shlex.quote(hosts[0].host.machine)} --runtimes N"

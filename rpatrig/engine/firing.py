@@ -1,0 +1,93 @@
+"""Firing a time trigger: for its schedule, or by hand for a time that it missed."""
+
+from math import ceil, inf
+from typing import TYPE_CHECKING
+
+from rpatrig.engine import job_creation, time_triggers, unfired
+from rpatrig.engine.job_creation import Order
+from rpatrig.engine.session import Txn
+from rpatrig.engine.time_triggers import shown
+from rpatrig.model import times
+from rpatrig.model.errors import RpatrigError, counted
+from rpatrig.model.records import Trigger
+from rpatrig.store import catalog, triggers
+from rpatrig.store.triggers import Firing
+
+if TYPE_CHECKING:
+    from rpatrig.rules.schedule import Occurrence
+
+
+def settle(tx: Txn, trigger: Trigger) -> Trigger:
+    """Deal with every time of a due trigger up to now: fire at most one, and account for the rest."""
+    assert trigger.next_at is not None
+    plan, after = time_triggers.schedule(tx, trigger), trigger.next_at - 1
+    until = min(tx.now, (trigger.disable_at or inf) - 1)
+    too_late = ceil(tx.now - tx.settings.misfire_grace) - 1
+    unfired.record_days_off(tx, trigger, plan, after, until)
+    if last := plan.last_firing(after, until):
+        fires = last.at > too_late or trigger.catches_up
+        if after < too_late:
+            unfired.record_missed(tx, trigger, plan, after, min(too_late, last.at - 1 if fires else last.at))
+        if fires:
+            merged = 0 if last.at == trigger.next_at else plan.count_firings(max(after, too_late), last.at - 1)
+            _fire(tx, trigger, last, merged, late=last.at <= too_late)
+    return catalog.update(tx.db, trigger, next_at=time_triggers.next_due(plan, tx.now))
+
+
+def _fire(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, *, late: bool) -> None:
+    occasion = f"Fired for {shown(trigger, firing.at)}"
+    if moved := [shown(trigger, at) for at in firing.stands_for if at != firing.at]:
+        occasion += f", moved from {', '.join(moved)}"
+    if merged:
+        occasion += f", and for {counted(merged, 'earlier time')} within the grace"
+    if late:
+        occasion += f", catching up {times.format_duration(int(tx.now - firing.at))} late"
+    if earlier := time_triggers.earlier_in_month(tx, trigger, firing.at):
+        message = f"Skipped: this month has already fired, for {shown(trigger, earlier.scheduled_for)}"
+    else:
+        blueprints = (job_creation.blueprint(tx, trigger, each, scheduled_for=firing.at) for each in trigger.targets)
+        orders = [job_creation.order(tx, trigger, job) for job in blueprints]
+        if _record(tx, trigger, firing, merged, orders):
+            job_creation.fill(tx, trigger, orders, occasion)
+            return
+        message = "Skipped: this time has already fired"
+    span = (firing.at, firing.at)
+    tx.record(
+        "warning", "skipped", message, detail=shown(trigger, firing.at), trigger=trigger.name, span=span, repeats=True
+    )
+
+
+def _record(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, orders: list[Order]) -> bool:
+    """Under the times as scheduled, so that no change of calendar makes one fire again. False if none is new."""
+    jobs, working = sum(each.to_create for each in orders), "\n".join(each.working for each in orders)
+    rows = [Firing(at, tx.now, firing.at, merged, jobs, working) for at in firing.stands_for]
+    return sum(triggers.record_firing(tx.db, trigger.name, row) for row in rows) > 0
+
+
+def _as_scheduled(tx: Txn, trigger: Trigger, at: float) -> tuple[float, ...] | None:
+    """The scheduled times that `at` stands for, or None if the schedule does not have it."""
+    found = next(time_triggers.schedule(tx, trigger, as_if_since=at).occurrences(at - 1), None)
+    return (found.stands_for or (at,)) if found and found.at == at else None
+
+
+def already_ran(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
+    """The firing that making up for this time would repeat. One that created no job is none."""
+    if at > tx.now:
+        cause = f"--for makes up for a missed time, and {shown(trigger, at)} is still to come."
+        raise RpatrigError(cause, "Use --force.")
+    if stands_for := _as_scheduled(tx, trigger, at):
+        found = [triggers.firing(tx.db, trigger.name, each) for each in stands_for]
+        found.append(time_triggers.earlier_in_month(tx, trigger, at))
+    else:
+        # Such as a bare date, which is meant as that day's run.
+        zone = times.zone(trigger.timezone)
+        latest = triggers.last_firing(tx.db, trigger.name, times.next_midnight(at, zone) - 1)
+        found = [latest] if latest and times.local_date(latest.fired_for, zone) == times.local_date(at, zone) else []
+        tx.warn(f"{shown(trigger, at)} is not one of its scheduled times, which still fire as usual.")
+    return next((firing for firing in found if firing and firing.jobs), None)
+
+
+def record_made_up(tx: Txn, trigger: Trigger, at: float, jobs: int) -> None:
+    for each in _as_scheduled(tx, trigger, at) or (at,):
+        triggers.forget_jobless_firing(tx.db, trigger.name, each)
+        triggers.record_firing(tx.db, trigger.name, Firing(each, tx.now, at, 0, jobs, ""))

@@ -1,0 +1,107 @@
+"""Putting on record every scheduled time that does not fire."""
+
+import shlex
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from rpatrig.engine import time_triggers
+from rpatrig.engine.session import Txn
+from rpatrig.engine.time_triggers import shown
+from rpatrig.model import times
+from rpatrig.model.errors import counted, quoted
+from rpatrig.model.records import Trigger
+from rpatrig.store import triggers
+
+if TYPE_CHECKING:
+    from rpatrig.rules.schedule import Occurrence, Schedule
+
+# After an outage, days off further back than this get no event each: the alert covers the whole outage.
+_DAYS_OFF_REPORTED = 31 * times.DAY
+
+
+def _span(trigger: Trigger, first: float, last: float) -> str:
+    return shown(trigger, last) if first == last else f"{shown(trigger, first)} to {shown(trigger, last)}"
+
+
+def _record(tx: Txn, trigger: Trigger, message: str, first: float, last: float, level: str = "error") -> None:
+    command = shlex.join(["rpatrig", "trigger", "start-now", trigger.name, "--for", shown(trigger, last)])
+    detail = f"To make up for it: {command}"
+    tx.record(level, "missed", message, detail=detail, trigger=trigger.name, span=(first, last))
+    tx.warn(f"{quoted(trigger.name)}: {message}. {detail}")
+
+
+def record_missed(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, until: float) -> None:
+    """One alert for all the times that no pass noticed soon enough."""
+    if last := plan.last_firing(after, until):
+        count, first = plan.count_firings(after, until), next(plan.firings(after))
+        how_many = "1 scheduled time" if count == 1 else f"{count} scheduled times"
+        message = f"Missed {how_many} while no pass ran: {_span(trigger, first.at, last.at)}"
+        _record(tx, trigger, message, first.at, last.at)
+
+
+def record_dropped(tx: Txn, trigger: Trigger, verb: str) -> None:
+    """The times that were due, and waiting for a pass, when the trigger was changed."""
+    if trigger.queue is not None or trigger.next_at is None or trigger.next_at > tx.now:
+        return
+    plan, after = time_triggers.schedule(tx, trigger), trigger.next_at - 1
+    record_days_off(tx, trigger, plan, after, tx.now)
+    if last := plan.last_firing(after, tx.now):
+        count, first = counted(plan.count_firings(after, tx.now), "time"), next(plan.firings(after))
+        message = f"{count} from {shown(trigger, first.at)} did not fire: the trigger was {verb} before a pass came"
+        _record(tx, trigger, message, first.at, last.at, "warning")
+
+
+def record_days_off(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, until: float) -> None:
+    """An event for each non-working day that had scheduled times."""
+    zone, cursor = times.zone(trigger.timezone), max(after, until - _DAYS_OFF_REPORTED)
+    while trigger.calendar and (each := next(plan.occurrences(cursor), None)) and each.at <= until:
+        cursor = max(each.at, times.next_midnight(each.at, zone) - 1)
+        if each.action != "fire":
+            _record_day_off(tx, trigger, plan.occurrences(each.at - 1), after, min(cursor, until))
+
+
+def day_off(trigger: Trigger, occurrence: "Occurrence") -> str:
+    day = times.local_date(occurrence.at, times.zone(trigger.timezone))
+    return f"{day} is not a working day in calendar {quoted(trigger.calendar)} ({occurrence.reason})"
+
+
+def _record_day_off(tx: Txn, trigger: Trigger, of_day: Iterator["Occurrence"], after: float, until: float) -> None:
+    first = next(of_day)
+    closed = day_off(trigger, first)
+    if first.moved_to is not None and first.moved_to <= after and not triggers.firing(tx.db, trigger.name, first.at):
+        last = max((each.at for each in takewhile(lambda each: each.at <= until, of_day)), default=first.at)
+        message = f"{_span(trigger, first.at, last)} did not fire: {closed}, and the working day before has passed"
+        _record(tx, trigger, message, first.at, last)
+        return
+    kind, message = "holiday", f"Skipped: {closed}"
+    if first.moved_to is not None:
+        kind, message = "moved", f"Moved to {times.local_date(first.moved_to, times.zone(trigger.timezone))}: {closed}"
+    tx.record("info", kind, message, trigger=trigger.name, span=(first.at, until), repeats=True)
+
+
+def owed(tx: Txn, trigger: Trigger) -> "Occurrence | None":
+    """The next firing, if a calendar places it. An edit can then make it vanish: see `record_vanished`."""
+    if not trigger.counts_working_days or trigger.next_at is None:
+        return None
+    return next(time_triggers.coming(tx, trigger, min(trigger.next_at - 1, tx.now)), None)
+
+
+def record_vanished(tx: Txn, trigger: Trigger, before: "Occurrence | None") -> None:
+    """Raise an alert if an edit has left a firing that was `owed` with no time to come."""
+    if before is None or trigger.disabled:
+        return
+    after = owed(tx, trigger)
+    for at in before.stands_for:
+        waited = at < min(before.at, tx.now) and not triggers.firing(tx.db, trigger.name, at)
+        if waited and not (after and at in after.stands_for):
+            message = f"{shown(trigger, at)} will not fire: after an edit, it is no longer moved to a working day"
+            _record(tx, trigger, message, at, at)
+    if trigger.working_day is None:
+        return
+    start, end = times.month_around(before.at, times.zone(trigger.timezone))
+    passed = time_triggers.schedule(tx, trigger).last_firing(start - 1, min(end - 1, tx.now))
+    ran = triggers.last_firing(tx.db, trigger.name, end - 1)
+    if passed and not (after and after.at < end) and not (ran and ran.scheduled_for >= start):
+        message = f"This month's run will not fire: after an edit, its time is {shown(trigger, passed.at)}, in the past"
+        _record(tx, trigger, message, passed.at, passed.at)
