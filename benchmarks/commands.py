@@ -66,7 +66,12 @@ def apply(directory: Path) -> Iterator[Row]:
         lambda: timed(lambda: rpatrig(fresh(directory), "apply", setup)),
         lambda: apscheduler_peer.seconds_to_add(fresh(directory), 10_000),
     )
-    yield by_time("`apply`, 10,000 triggers", times[0], "APScheduler, already started, adding them", times[1])
+    yield by_time(
+        "`apply`, 10,000 triggers, each with its own process",
+        times[0],
+        "APScheduler, already started, adding them",
+        times[1],
+    )
 
 
 @case

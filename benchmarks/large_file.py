@@ -38,6 +38,7 @@ trigger start-now t7 --force
 events --limit 20
 events --level error --limit 20
 events --trigger t7
+events --since 1h --limit 20
 trigger add new{n} --cron '0 9 1 1 *' --shell true
 trigger edit new{n} --jobs 2
 trigger disable new{n}

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from rpatrig.model.errors import RpatrigError
+from rpatrig.model.rendering import Time, to_json
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -53,7 +54,8 @@ def prepare_streams() -> None:
 
 def safe(text: object) -> str:
     """Text with whatever a terminal would act on spelled out, a line break too."""
-    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    text = str(text)
+    return text if text.isprintable() else _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(text: str) -> None:
@@ -74,15 +76,11 @@ def console(file: TextIO | None = None) -> "Console":
 
 
 def emit(value: object) -> None:
-    from rpatrig.model.rendering import to_json
-
     print(to_json(value))
 
 
 def cell(value: object) -> str:
     """A value in a few words, for people."""
-    from rpatrig.model.rendering import Time, to_json
-
     if isinstance(value, Time):
         return f"{value[:10]} {value[11:19]}"
     if isinstance(value, bool):
@@ -103,8 +101,6 @@ def show(document: Document, *, as_json: bool) -> None:
     if as_json:
         emit(document)
         return
-    from rpatrig.model.rendering import Time
-
     shown = {key.replace("_", " "): value for key, value in document.items() if _worth_showing(key, value)}
     width = max(map(len, shown), default=0)
     for key, value in shown.items():
@@ -131,8 +127,6 @@ def show_list(rows: Iterable[Document], columns: Sequence[str], listing: Listing
 
 
 def emit_array(rows: Iterable[object]) -> None:
-    from rpatrig.model.rendering import to_json
-
     separator = "[\n"
     for row in rows:
         sys.stdout.write(separator + to_json(row))
@@ -141,16 +135,13 @@ def emit_array(rows: Iterable[object]) -> None:
 
 
 def _csv_cell(value: object) -> object:
-    from rpatrig.model.rendering import to_json
-
-    if isinstance(value, bool | list | dict):
-        return to_json(value)
     if not isinstance(value, str):
-        return value
-    text = _ACTIVE.sub(lambda match: match[0] if match[0] in "\n\t" else safe(match[0]), value)
+        return to_json(value) if isinstance(value, (bool, list, dict)) else value
+    if not value.isprintable():
+        value = _ACTIVE.sub(lambda match: match[0] if match[0] in "\n\t" else safe(match[0]), value)
     # A spreadsheet would run it as a formula.
-    formula = text.lstrip()[:1] in ("=", "+", "-", "@") or text[:1] == "\t"
-    return f"'{text}" if formula and not _NUMBER.fullmatch(text) else text
+    formula = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith("\t")
+    return f"'{value}" if formula and not _NUMBER.fullmatch(value) else value
 
 
 def _write_csv(rows: Iterator[Document], columns: Sequence[str]) -> None:

@@ -87,7 +87,7 @@ def _diff(found: "list[Change]") -> Iterator[str]:
 
 
 def _print(found: "list[Change]") -> None:
-    lines = (line if line.isprintable() else output.safe(line) for line in _diff(found))
+    lines = map(output.safe, _diff(found))
     if sys.stdout.isatty():
         from rich.text import Text
 

@@ -44,7 +44,7 @@ def _draft(tx: Txn, base: Process, given: Given, directory: str) -> Process:
         }
     if given.get("command") is not None and given.get("shell") is not None:
         raise UsageError("a process takes a command after `--` or --shell, not both.")
-    if _has_command(given):
+    if _has_command(given) and (base.command or base.shell):
         base = base._replace(command=None, shell=None)
     process = changes.draft(tx, base, given, directory)
     if process.command is None and process.shell is None:

@@ -115,22 +115,28 @@ def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Tr
     if not rescheduled and "disabled" not in changed:
         return new
     due_since = old.next_at if old and old.next_at is not None and old.next_at <= tx.now else None
-    if "every" in changed:
-        new = new._replace(anchor=float(int(tx.now)))
-    if not changed.isdisjoint(TIMES):
-        new = new._replace(scheduled_since=due_since or tx.now)
-    catalog.see_clock(tx.db, tx.now)
+    if old and not changed.isdisjoint(TIMES):
+        anchor = float(int(tx.now)) if "every" in changed else old.anchor
+        new = new._replace(anchor=anchor, scheduled_since=due_since or tx.now)
+    changes.asked_once(tx, "clock", lambda: catalog.see_clock(tx.db, tx.now))
     if old and due_since and _still_due(tx, old, new, due_since):
         return new
     next_at = None
     if new.queue is None:
-        next_at = timed.first_due(tx, new)
+        next_at = _first_due(tx, new)
         # Only a calendar can keep a time that is due from firing.
         if (rescheduled or not new.disabled) and (next_at is None or new.calendar):
             timed.check_can_fire(tx, new, strict=strict and rescheduled)
     if old:
         unfired.record_dropped(tx, old, "disabled" if new.disabled else "edited")
     return new._replace(next_at=None if new.disabled else next_at)
+
+
+def _first_due(tx: Txn, trigger: Trigger) -> float | None:
+    if trigger.calendar or trigger.cron is None:
+        return timed.first_due(tx, trigger)
+    alike = (trigger.cron, trigger.timezone, trigger.start_at)
+    return changes.asked_once(tx, alike, lambda: timed.first_due(tx, trigger))
 
 
 def _still_due(tx: Txn, old: Trigger, new: Trigger, since: float) -> bool:
@@ -207,7 +213,7 @@ def add(
     """Add a trigger. Without `strict`, one whose times have all passed is taken with a warning."""
     own, of_process = _split(given)
     existing = catalog.find(tx.db, Trigger, name)
-    blank = Trigger(name, packaged=packaged, created_at=tx.now)
+    blank = Trigger(name, packaged=packaged, created_at=tx.now, anchor=float(int(tx.now)), scheduled_since=tx.now)
     trigger = _draft(tx, blank, own, directory, existing.timezone if existing else "")
     if trigger.process and of_process:
         cause = f"--process names a process that exists, so {next(iter(of_process))} cannot be given here."

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -28,13 +27,11 @@ def _verbatim(text: str | None) -> Verbatim | None:
 
 def to_json(value: object) -> str:
     """One line of JSON."""
-    if isinstance(value, Mapping) and Verbatim in map(type, value.values()):
-        members = (
-            f"{_encode(key)}: {member if isinstance(member, Verbatim) else _encode(member)}"
-            for key, member in value.items()
-        )
-        # Within JSON, a raw line break or tab can only be the space between two tokens.
-        text = ("{" + ", ".join(members) + "}").replace("\n", " ").replace("\r", " ")
+    if isinstance(value, dict) and Verbatim in map(type, value.values()):
+        plain = _encode({key: member for key, member in value.items() if type(member) is not Verbatim})[1:-1]
+        verbatim = [f"{_encode(key)}: {member}" for key, member in value.items() if type(member) is Verbatim]
+        # Within JSON, a raw line break can only be the space between two tokens.
+        text = ("{" + ", ".join([plain, *verbatim] if plain else verbatim) + "}").replace("\n", " ").replace("\r", " ")
     else:
         text = _encode(value)
     if text.isascii() and "\x7f" not in text:

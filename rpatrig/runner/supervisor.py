@@ -216,9 +216,11 @@ class Supervisor:
                 os.unlink(self._output)
         log_start = os.fstat(self._log).st_size
         code, words = exit_status(self._run_command(command, variables, f"{item.data}\n".encode()))
-        output, remark = run_files.read_output(self._output, self._owner)
-        with suppress(OSError):
-            os.unlink(self._output)
+        output = remark = None
+        if os.path.lexists(self._output):
+            output, remark = run_files.read_output(self._output, self._owner)
+            with suppress(OSError):
+                os.unlink(self._output)
         if code == 0:
             return Outcome(None, remark, output)
         if self._killed:

@@ -1,6 +1,8 @@
 """Settings and everything that has a name. One set of statements serves every kind."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import compress
 from typing import Any, TypeVar, cast
 
 from rpatrig.model.errors import NotFoundError, did_you_mean, quoted
@@ -11,10 +13,6 @@ from rpatrig.store.database import Database, Params, assignments, conditions, ma
 R = TypeVar("R", bound=Named)
 
 _SELECT: dict[type, str] = {kind: f"SELECT {quoted_columns(kind._fields)} FROM {plural(kind)}" for kind in KINDS}
-_INSERT: dict[type, str] = {
-    kind: f"INSERT INTO {plural(kind)} ({quoted_columns(kind._fields)}) VALUES ({marks(len(kind._fields))})"
-    for kind in KINDS
-}
 
 
 def where(db: Database, kind: type[R], clause: str, params: Params = ()) -> list[R]:
@@ -53,8 +51,15 @@ def names(db: Database, kind: type[Named], prefix: str = "") -> list[str]:
     return db.column(sql, (prefix, prefix + "\U0010ffff"))
 
 
+@lru_cache(maxsize=128)
+def _insert(table: str, columns: tuple[str, ...]) -> str:
+    return f"INSERT INTO {table} ({quoted_columns(columns)}) VALUES ({marks(len(columns))})"
+
+
 def insert(db: Database, record: Named) -> None:
-    db.run(_INSERT[type(record)], record)
+    # Most of a trigger's columns are NULL, and binding one costs more than leaving it out.
+    given = [value is not None for value in record]
+    db.run(_insert(plural(type(record)), tuple(compress(record._fields, given))), [*compress(record, given)])
 
 
 def update(db: Database, record: R, **changes: Any) -> R:

@@ -77,8 +77,17 @@ def search(
     limit: int | None = None,
 ) -> Iterator[Job]:
     tests = {"state = ?": state, "trigger = ?": trigger, "process = ?": process, "created_at >= ?": since}
-    clause, params = conditions(tests)
+    clause, params = conditions({**tests, "id >= ?": None if since is None else _lowest_id_since(db, since)})
     return map(Job._make, db.stream(latest(f"{_SELECT} WHERE {clause}", limit), params))
+
+
+def _lowest_id_since(db: Database, since: float, few: int = 10_000) -> int | None:
+    """Where only a few jobs are this recent, a search in order of id must be told where they begin."""
+    sql = """
+        SELECT count(*), min(id)
+        FROM (SELECT id FROM jobs WHERE created_at >= ? ORDER BY created_at LIMIT ?) AS recent"""
+    count, lowest = db.rows(sql, (since, few))[0]
+    return None if count == few else lowest or db.last_id("jobs") + 1
 
 
 def count_pending_alike(db: Database, process: str, target: Target, inputs: str, up_to: int) -> int:
