@@ -94,8 +94,13 @@ def bulk_add(directory: Path) -> Iterator[Row]:
         file.write("number,supplier,amount,currency,due\n")
         file.writelines(f"A-{n},Supplier {n % 997},{n % 5000}.{n % 100:02},EUR,2030-01-15\n" for n in range(10**6))
 
+    def only_file() -> Path:
+        for earlier in directory.glob("*.db"):
+            earlier.unlink()
+        return fresh(directory)
+
     def with_queue() -> Path:
-        rpatrig(database := fresh(directory), "queue", "create", "q")
+        rpatrig(database := only_file(), "queue", "create", "q")
         return database
 
     def ours() -> float:
@@ -103,11 +108,11 @@ def bulk_add(directory: Path) -> Iterator[Row]:
         return timed(lambda: rpatrig(database, "queue", "bulk-add", "q", rows))
 
     def theirs() -> float:
-        run(SQLITE_UTILS, "create-database", database := fresh(directory), "--enable-wal")
+        run(SQLITE_UTILS, "create-database", database := only_file(), "--enable-wal")
         tuned = ("--csv", "--no-detect-types", "--batch-size", 10_000)
         return timed(lambda: run(SQLITE_UTILS, "insert", database, "q", rows, *tuned))
 
-    times = medians(3, ours, theirs)
+    times = medians(5, ours, theirs)
     yield by_time("`queue bulk-add`, 1,000,000 CSV rows", times[0], "`sqlite-utils insert`, tuned", times[1])
     yield alone("Its peak memory", f"{peak_megabytes(with_queue(), 'queue', 'bulk-add', 'q', rows):.0f} MB")
 

@@ -16,6 +16,7 @@ _PIPE_HOLDS = 4096  # bytes that fit any system's pipe without a reader
 class Command:
     def __init__(self, process: Process, user: pwd.struct_passwd, variables: dict[str, str], log: int) -> None:
         self._argv, self._cwd, self._variables, self._log = process.argv, process.cwd, variables, log
+        self._executable = _found_on(variables["PATH"], self._argv[0])
         self._identity: dict[str, Any] = {}
         if user.pw_uid != os.geteuid():
             groups = os.getgrouplist(user.pw_name, user.pw_gid)
@@ -28,6 +29,7 @@ class Command:
             source = _readable(stdin)
             return subprocess.Popen(
                 self._argv,
+                executable=self._executable,
                 stdin=source,
                 stdout=self._log,
                 stderr=self._log,
@@ -55,6 +57,15 @@ class Command:
         if error.errno == errno.ENOEXEC:
             return f"{program} is not a program (a script needs a first line such as #!/bin/sh)"
         return f"{program} cannot be run: {(error.strerror or str(error)).lower()}"
+
+
+def _found_on(path: str, program: str) -> str | None:
+    """Looked up once, since trying each directory again for each item costs as much as a short command."""
+    directories = path.split(os.pathsep)
+    if "/" in program or not all(map(os.path.isabs, directories)):
+        return None  # These depend on the working directory.
+    candidates = (os.path.join(directory, program) for directory in directories)
+    return next((each for each in candidates if os.path.isfile(each) and os.access(each, os.X_OK)), None)
 
 
 def _readable(content: bytes) -> int:

@@ -67,7 +67,7 @@ def update(db: Database, record: R, **changes: Any) -> R:
     changes = {column: value for column, value in changes.items() if getattr(record, column) != value}
     if not changes:
         return record
-    sql = f"UPDATE {plural(type(record))} SET {assignments(list(changes))} WHERE name = ?"
+    sql = f"UPDATE {plural(type(record))} SET {assignments(tuple(changes))} WHERE name = ?"
     db.run(sql, (*changes.values(), record.name))
     return cast(R, record._replace(**changes))
 
@@ -93,7 +93,7 @@ def installation(db: Database) -> Installation:
 
 
 def update_installation(db: Database, **changes: Any) -> None:
-    db.run(f"UPDATE installation SET {assignments(list(changes))}", list(changes.values()))
+    db.run(f"UPDATE installation SET {assignments(tuple(changes))}", list(changes.values()))
 
 
 def see_clock(db: Database, now: float) -> None:

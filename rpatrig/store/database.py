@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, Literal, Protocol
 
 Row = tuple[Any, ...]
@@ -140,7 +141,8 @@ def quoted_columns(names: Sequence[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
 
-def assignments(names: Sequence[str]) -> str:
+@lru_cache(maxsize=128)
+def assignments(names: tuple[str, ...]) -> str:
     return ", ".join(f'"{name}" = ?' for name in names)
 
 

@@ -182,22 +182,26 @@ def release_postponed(db: Database, queue: str, now: float) -> None:
     db.run(f"UPDATE items SET {_INTO_LINE} WHERE {_POSTPONED} AND due <= ?", (queue, now))
 
 
+@lru_cache(maxsize=32)
+def _claiming(indexed_by: str, skip_locked: str, count: int) -> tuple[str, str]:
+    """The statements that choose `count` items, already as they are once claimed, and that claim them."""
+    as_claimed = {"state": "'in-progress'", "attempts": "attempts + 1", "job_id": "?", "claimed_at": "?"}
+    chosen = as_claimed | {"job_id": "CAST(? AS BIGINT)", "claimed_at": f"CAST(? AS {_INSTANT})"}
+    columns = ", ".join(chosen.get(name, name) for name in Item._fields)
+    changes = ", ".join(f"{name} = {value}" for name, value in as_claimed.items())
+    return (
+        f"SELECT {columns} FROM items {indexed_by} WHERE {_READY} ORDER BY lane, due, id LIMIT {count:d} {skip_locked}",
+        f"UPDATE items SET {changes}, lane = 0, due = ? WHERE id IN ({marks(count)})",
+    )
+
+
 def claim(db: Database, queue: str, job_id: int | None, now: float, expires: float, count: int) -> list[Item]:
     """Take the first ready items, in claim order."""
-    sql = f"""
-        {_SELECT} {db.indexed_by("items_in_line")} WHERE {_READY}
-        ORDER BY lane, due, id LIMIT {count:d} {db.dialect["skip_locked"]}"""
-    rows = db.rows(sql, (queue,))
-    if rows:
-        sql = f"""
-            UPDATE items SET state = 'in-progress', attempts = attempts + 1, job_id = ?, claimed_at = ?,
-                lane = 0, due = ?
-            WHERE id IN ({marks(len(rows))})"""
-        db.run(sql, (job_id, now, expires, *[row[0] for row in rows]))
-    return [
-        item._replace(state="in-progress", attempts=item.attempts + 1, job_id=job_id, claimed_at=now)
-        for item in map(Item._make, rows)
-    ]
+    dialect = db.indexed_by("items_in_line"), db.dialect["skip_locked"]
+    claimed = list(map(Item._make, db.rows(_claiming(*dialect, count)[0], (job_id, now, queue))))
+    if claimed:
+        db.run(_claiming(*dialect, len(claimed))[1], (job_id, now, expires, *[item.id for item in claimed]))
+    return claimed
 
 
 def finish(db: Database, item: Item, state: str, outcome: Outcome, now: float) -> bool:

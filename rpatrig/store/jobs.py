@@ -59,7 +59,7 @@ def get(db: Database, job_id: int) -> Job:
 
 
 def update(db: Database, job: Job, **changes: Any) -> Job:
-    db.run(f"UPDATE jobs SET {assignments(list(changes))} WHERE id = ?", (*changes.values(), job.id))
+    db.run(f"UPDATE jobs SET {assignments(tuple(changes))} WHERE id = ?", (*changes.values(), job.id))
     return job._replace(**changes)
 
 
