@@ -181,7 +181,7 @@ def _width(text: str) -> int:
 
 def _align(lines: list[list[str]], columns: Sequence[str], widths: dict[str, int]) -> None:
     for name, texts in zip(columns, zip(*lines, strict=True), strict=True):
-        widths[name] = max(widths.get(name, 0), min(60, max(map(_width, texts))))
+        widths[name] = max(widths.get(name, 0), min(120, max(map(_width, texts))))
     for line in lines:
         padded = (text + " " * (widths[name] - _width(text)) for name, text in zip(columns, line, strict=True))
         print("  ".join(padded).rstrip())
