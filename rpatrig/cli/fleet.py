@@ -33,6 +33,8 @@ def _declare(commands: Commands, kind: type[Account] | type[Machine], name: str,
 
     def add(name: New, given: Given, as_json: Json = False) -> None:
         named.add(name, lambda tx: fleet.add(tx, kind, name, given), as_json=as_json)
+        if kind is Account and given and "folder" not in given:
+            output.say("Any job that names no account may now run under it. To keep it to some, give it a --folder.")
 
     def show(name: Annotated[str, existing], as_json: Json = False) -> None:
         named.show(name, as_json=as_json)

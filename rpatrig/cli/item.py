@@ -69,7 +69,7 @@ def _end_claim(
     def end(tx: Txn, confirmed: bool) -> Document:
         item = claims.resolve(tx, claim_or_id)
         if "." not in claim_or_id and (own_job is None or own_job != item.job_id):
-            item_control.take_over(tx, item, verb, confirmed=confirmed)
+            item = item_control.take_over(tx, item, verb, confirmed=confirmed)
         action(tx, item)
         return rendering.item(items.get(tx.db, item.id), tx.zone)
 
@@ -148,7 +148,7 @@ def show(item_id: Annotated[int, id_argument()], as_json: Json = False) -> None:
 
     def load(tx: Txn) -> tuple[Document, list[rendering.Document]]:
         item = items.get(tx.db, item_id)
-        return rendering.item(item, tx.zone), [rendering.attempt(a, tx.zone) for a in item_control.history(tx, item)]
+        return rendering.item(item, tx.zone), [rendering.attempt(a, tx.zone) for a in claims.history(tx, item)]
 
     document, history = invocation.read(load)
     output.show({**document, "history": history} if as_json else document, as_json=as_json)

@@ -71,6 +71,11 @@ def latest_attempt(item: Item) -> Attempt:
     return Attempt(item.attempts, item.job_id, item.claimed_at, item.ended_at, item.state, item.failure, item.reason)
 
 
+def history(tx: Txn, item: Item) -> list[Attempt]:
+    latest = [] if item.claimed_at is None else [latest_attempt(item)]
+    return items.earlier_attempts(tx.db, item.id) + latest
+
+
 def _comes_back(tx: Txn, item: Item, at: float | None, cause: str, *, evaluate: bool = True) -> None:
     if (trigger := triggers.of_queue(tx.db, item.queue)) and trigger.reassess:
         if at is not None and at > tx.now:

@@ -1,5 +1,6 @@
 """Firing a time trigger: for its schedule, or by hand for a time that it missed."""
 
+from itertools import islice
 from math import ceil, inf
 from typing import TYPE_CHECKING
 
@@ -60,14 +61,23 @@ def _fire(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, *, late:
 def _record(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, orders: list[Order]) -> bool:
     """Under the times as scheduled, so that no change of calendar makes one fire again. False if none is new."""
     jobs, working = sum(each.to_create for each in orders), "\n".join(each.working for each in orders)
-    rows = [Firing(at, tx.now, firing.at, merged, jobs, working) for at in firing.stands_for]
+    rows = [
+        Firing(at, tx.now, firing.at, merged, jobs, working, trigger.working_day is not None)
+        for at in firing.stands_for
+    ]
     return sum(triggers.record_firing(tx.db, trigger.name, row) for row in rows) > 0
 
 
 def _as_scheduled(tx: Txn, trigger: Trigger, at: float) -> tuple[float, ...] | None:
-    """The scheduled times that `at` stands for, or None if the schedule does not have it."""
-    found = next(time_triggers.schedule(tx, trigger, as_if_since=at).occurrences(at - 1), None)
-    return (found.stands_for or (at,)) if found and found.at == at else None
+    """The scheduled times that `at` stands for. Any time of a day that had only one, a bare date say, means that."""
+    zone = times.zone(trigger.timezone)
+    start, end = times.day_start(at, zone), times.next_midnight(at, zone)
+    plan = time_triggers.schedule(tx, trigger, as_if_since=at)
+    found = next(plan.occurrences(at - 1), None)
+    if not found or found.at != at:
+        of_day = [each for each in islice(plan.occurrences(start - 1), 2) if each.at < end]
+        found = of_day[0] if len(of_day) == 1 and of_day[0].at <= tx.now else None
+    return (found.stands_for or (found.at,)) if found else None
 
 
 def already_ran(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
@@ -75,19 +85,20 @@ def already_ran(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
     if at > tx.now:
         cause = f"--for makes up for a missed time, and {shown(trigger, at)} is still to come."
         raise RpatrigError(cause, "Use --force.")
+    if at < tx.now - tx.settings.keep_history:
+        tx.warn("history is not kept that far back, so it is not known whether this time has fired.")
     if stands_for := _as_scheduled(tx, trigger, at):
         found = [triggers.firing(tx.db, trigger.name, each) for each in stands_for]
-        found.append(time_triggers.earlier_in_month(tx, trigger, at))
     else:
-        # Such as a bare date, which is meant as that day's run.
-        zone = times.zone(trigger.timezone)
-        latest = triggers.last_firing(tx.db, trigger.name, times.next_midnight(at, zone) - 1)
-        found = [latest] if latest and times.local_date(latest.fired_for, zone) == times.local_date(at, zone) else []
+        found = [time_triggers.fired_on_day_of(tx, trigger, at)]
         tx.warn(f"{shown(trigger, at)} is not one of its scheduled times, which still fire as usual.")
+    found.append(time_triggers.earlier_in_month(tx, trigger, at))
     return next((firing for firing in found if firing and firing.jobs), None)
 
 
 def record_made_up(tx: Txn, trigger: Trigger, at: float, jobs: int) -> None:
-    for each in _as_scheduled(tx, trigger, at) or (at,):
+    stands_for = _as_scheduled(tx, trigger, at)
+    monthly = stands_for is not None and trigger.working_day is not None
+    for each in stands_for or (at,):
         triggers.forget_jobless_firing(tx.db, trigger.name, each)
-        triggers.record_firing(tx.db, trigger.name, Firing(each, tx.now, at, 0, jobs, ""))
+        triggers.record_firing(tx.db, trigger.name, Firing(each, tx.now, at, 0, jobs, "", monthly))

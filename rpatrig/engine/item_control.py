@@ -6,17 +6,12 @@ from typing import Literal
 
 from rpatrig.engine import changes, claims, intake
 from rpatrig.engine.session import Txn
-from rpatrig.model.activity import Attempt, Item
+from rpatrig.model.activity import Item
 from rpatrig.model.errors import RpatrigError, UnconfirmedError, counted, listed
 from rpatrig.model.records import Queue
 from rpatrig.store import catalog, items
 
 Verb = Literal["completed", "failed", "failed for good", "postponed"]
-
-
-def history(tx: Txn, item: Item) -> list[Attempt]:
-    latest = [] if item.claimed_at is None else [claims.latest_attempt(item)]
-    return items.earlier_attempts(tx.db, item.id) + latest
 
 
 def by_ids(tx: Txn, ids: Iterable[int]) -> Iterable[Item]:
@@ -55,7 +50,9 @@ def delete(tx: Txn, chosen: Iterable[Item], *, keep_references: bool = False) ->
         if item.state == "in-progress":
             raise RpatrigError(f"item {item.id} is in progress.", "Wait for it, or end it with `rpatrig item fail`.")
         # A wrong item can be deleted and added again. One that was or may have been done must not be.
-        maybe_done = keep_references or any(each.state in ("successful", "abandoned") for each in history(tx, item))
+        maybe_done = keep_references or any(
+            each.state in ("successful", "abandoned") for each in claims.history(tx, item)
+        )
         keep = maybe_done and catalog.get(tx.db, Queue, item.queue).unique
         items.remove(tx.db, [item.id], keep_references=keep)
         if keep:
@@ -65,10 +62,11 @@ def delete(tx: Txn, chosen: Iterable[Item], *, keep_references: bool = False) ->
     return ids
 
 
-def take_over(tx: Txn, item: Item, verb: Verb, *, confirmed: bool) -> None:
+def take_over(tx: Txn, item: Item, verb: Verb, *, confirmed: bool) -> Item:
     """An operator ends a claim that is someone else's."""
     retried = verb == "failed" and item.retries_used < catalog.get(tx.db, Queue, item.queue).retries
     if (retried or verb == "postponed") and item.state == "in-progress" and item.job_id and not confirmed:
         cause = f"job {item.job_id} may still be working on item {item.id}, so putting it back may have it done twice."
         raise UnconfirmedError(cause, "End the job first with `rpatrig job kill`, or use --yes.")
     changes.audit(tx, f"{claims.label(item)}, {item.state}, was {verb}")
+    return items.take_from_job(tx.db, item) if item.state == "in-progress" else item

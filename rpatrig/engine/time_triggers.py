@@ -77,21 +77,25 @@ def coming(tx: Txn, trigger: Trigger, after: float) -> Iterator["Occurrence"]:
 
 
 def earlier_in_month(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
-    """For --working-day, a firing on an earlier day of this month, from before the calendar was edited."""
+    """For --working-day, this month's run if it took place before an edit of the calendar or the schedule."""
     if trigger.working_day is None:
         return None
     zone = times.zone(trigger.timezone)
-    since = max(times.month_around(at, zone)[0], trigger.scheduled_since)
-    first = triggers.firing_after(tx.db, trigger.name, since - 1)
-    return (
-        first
-        if first and times.local_date(first.scheduled_for, zone) < times.local_date(at, zone) and first.jobs
-        else None
-    )
+    start, end = times.month_around(at, zone)
+    if not (first := triggers.monthly_run_from(tx.db, trigger.name, start)) or first.scheduled_for >= end:
+        return None
+    same_day = times.local_date(first.scheduled_for, zone) == times.local_date(at, zone)
+    return None if same_day and first.scheduled_for >= trigger.scheduled_since else first
+
+
+def fired_on_day_of(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
+    zone = times.zone(trigger.timezone)
+    latest = triggers.last_firing(tx.db, trigger.name, times.next_midnight(at, zone) - 1)
+    return latest if latest and times.local_date(latest.scheduled_for, zone) == times.local_date(at, zone) else None
 
 
 def has_fired(tx: Txn, trigger: Trigger, firing: "Occurrence") -> bool:
-    """Whether a pass will skip this firing, as it ran on another day before the calendar was edited."""
+    """Whether a pass will skip this firing, as it has run already: by hand, or before an edit."""
     each_has = all(triggers.firing(tx.db, trigger.name, at) for at in firing.stands_for)
     return each_has or earlier_in_month(tx, trigger, firing.at) is not None
 

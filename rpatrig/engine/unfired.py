@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from rpatrig.engine import time_triggers
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # After an outage, days off further back than this get no event each: the alert covers the whole outage.
 _DAYS_OFF_REPORTED = 31 * times.DAY
+# Up to this many missed times are each checked for having run after all, by hand or before an edit.
+_LOOKED_UP = 1000
 
 
 def _span(trigger: Trigger, first: float, last: float) -> str:
@@ -33,11 +35,17 @@ def _record(tx: Txn, trigger: Trigger, message: str, first: float, last: float, 
 
 def record_missed(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, until: float) -> None:
     """One alert for all the times that no pass noticed soon enough."""
-    if last := plan.last_firing(after, until):
-        count, first = plan.count_firings(after, until), next(plan.firings(after))
-        how_many = "1 scheduled time" if count == 1 else f"{count} scheduled times"
-        message = f"Missed {how_many} while no pass ran: {_span(trigger, first.at, last.at)}"
-        _record(tx, trigger, message, first.at, last.at)
+    if not (last := plan.last_firing(after, until)):
+        return
+    count, first = plan.count_firings(after, until), next(plan.firings(after))
+    latest = triggers.last_firing(tx.db, trigger.name, until)
+    if count <= _LOOKED_UP and (trigger.counts_working_days or (latest and latest.scheduled_for > after)):
+        missed = [each for each in islice(plan.firings(after), count) if not time_triggers.has_fired(tx, trigger, each)]
+        if not missed:
+            return
+        count, first, last = len(missed), missed[0], missed[-1]
+    how_many = "1 scheduled time" if count == 1 else f"{count} scheduled times"
+    _record(tx, trigger, f"Missed {how_many} while no pass ran: {_span(trigger, first.at, last.at)}", first.at, last.at)
 
 
 def record_dropped(tx: Txn, trigger: Trigger, verb: str) -> None:
@@ -66,10 +74,15 @@ def day_off(trigger: Trigger, occurrence: "Occurrence") -> str:
     return f"{day} is not a working day in calendar {quoted(trigger.calendar)} ({occurrence.reason})"
 
 
+def _moved_into_the_past(tx: Txn, trigger: Trigger, occurrence: "Occurrence", now: float) -> bool:
+    passed = occurrence.moved_to is not None and occurrence.moved_to <= now
+    return passed and not time_triggers.fired_on_day_of(tx, trigger, occurrence.at)
+
+
 def _record_day_off(tx: Txn, trigger: Trigger, of_day: Iterator["Occurrence"], after: float, until: float) -> None:
     first = next(of_day)
     closed = day_off(trigger, first)
-    if first.moved_to is not None and first.moved_to <= after and not triggers.firing(tx.db, trigger.name, first.at):
+    if _moved_into_the_past(tx, trigger, first, after):
         last = max((each.at for each in takewhile(lambda each: each.at <= until, of_day)), default=first.at)
         message = f"{_span(trigger, first.at, last)} did not fire: {closed}, and the working day before has passed"
         _record(tx, trigger, message, first.at, last)
@@ -87,8 +100,22 @@ def owed(tx: Txn, trigger: Trigger) -> "Occurrence | None":
     return next(time_triggers.coming(tx, trigger, min(trigger.next_at - 1, tx.now)), None)
 
 
+def _forewarn(tx: Txn, trigger: Trigger) -> None:
+    """Tell whoever made an edit what the pass will only record when the time comes."""
+    coming = next(time_triggers.schedule(tx, trigger).occurrences((trigger.next_at or tx.now) - 1), None)
+    if coming and _moved_into_the_past(tx, trigger, coming, min(tx.now, coming.at - 1)):
+        reason = "the working day before it has passed"
+    elif coming and coming.at > tx.now and time_triggers.earlier_in_month(tx, trigger, coming.at):
+        reason = "this month has already fired"
+    else:
+        return
+    tx.warn(f"{quoted(trigger.name)} will not fire for {shown(trigger, coming.at)}: {reason}.")
+
+
 def record_vanished(tx: Txn, trigger: Trigger, before: "Occurrence | None") -> None:
     """Raise an alert if an edit has left a firing that was `owed` with no time to come."""
+    if trigger.counts_working_days and not trigger.disabled:
+        _forewarn(tx, trigger)
     if before is None or trigger.disabled:
         return
     after = owed(tx, trigger)
@@ -101,7 +128,6 @@ def record_vanished(tx: Txn, trigger: Trigger, before: "Occurrence | None") -> N
         return
     start, end = times.month_around(before.at, times.zone(trigger.timezone))
     passed = time_triggers.schedule(tx, trigger).last_firing(start - 1, min(end - 1, tx.now))
-    ran = triggers.last_firing(tx.db, trigger.name, end - 1)
-    if passed and not (after and after.at < end) and not (ran and ran.scheduled_for >= start):
+    if passed and not (after and after.at < end) and not time_triggers.has_fired(tx, trigger, passed):
         message = f"This month's run will not fire: after an edit, its time is {shown(trigger, passed.at)}, in the past"
         _record(tx, trigger, message, passed.at, passed.at)

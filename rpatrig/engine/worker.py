@@ -1,11 +1,12 @@
 """The claim loop, for `--each-item` and Python's `work()`. Finishing and claiming the next share a commit."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from rpatrig.engine import claims
 from rpatrig.engine.session import Engine, Txn
 from rpatrig.model.activity import Item, Outcome
-from rpatrig.model.errors import RpatrigError, StorageError
+from rpatrig.model.errors import NotFoundError, RpatrigError, StorageError
 from rpatrig.store import items, jobs
 
 Done = Sequence[tuple[Item, Outcome]]
@@ -92,11 +93,30 @@ class Worker:
         held = items.held_by(tx.db, self._job_id or 0)
         return [item for item in held if item.queue == self._queue and item.claim not in seen]
 
+    def _keeps(self, tx: Txn, outcome: Outcome) -> bool:
+        """Whether the command suspended its job, which takes asking and then exiting 0."""
+        if not (job := jobs.get(tx.db, self._job_id or 0)).suspending:
+            return False
+        if outcome.failure:
+            jobs.update(tx.db, job, suspending=False, resume_at=None)
+            return False
+        jobs.update(tx.db, job, output=outcome.output)
+        return True
+
+    def _settled_by_own_job(self, tx: Txn, item: Item) -> bool:
+        """A command may complete, fail or postpone its item itself."""
+        if self._job_id is None or jobs.get(tx.db, self._job_id).ended_at is not None:
+            return False
+        with suppress(NotFoundError):
+            attempts = claims.history(tx, items.get(tx.db, item.id))
+            return any((each.number, each.job_id) == (item.attempts, self._job_id) for each in attempts)
+        return False
+
     def _record(self, tx: Txn, done: Done, untouched: Sequence[Item], *, quietly: bool) -> None:
         for item, outcome in done:
-            if self._suspendable and not outcome.failure and (job := jobs.get(tx.db, self._job_id or 0)).suspending:
-                jobs.update(tx.db, job, output=outcome.output)
-            elif not claims.finish(tx, item, outcome) and not quietly:
+            if self._suspendable and self._keeps(tx, outcome):
+                continue
+            if not claims.finish(tx, item, outcome) and not quietly and not self._settled_by_own_job(tx, item):
                 result = f"failure ({outcome.reason})" if outcome.failure else "success"
                 message = f"{claims.label(item)}: claim {item.claim} no longer stood when it ended in {result}"
                 level = "warning" if outcome.failure else "error"  # Done, and handed out again: perhaps done twice.

@@ -140,6 +140,10 @@ def local_date(at: float, tz: ZoneInfo) -> date:
     return datetime.fromtimestamp(at, tz).date()
 
 
+def day_start(at: float, tz: ZoneInfo) -> float:
+    return wall_instant(datetime.combine(local_date(at, tz), time()), tz)
+
+
 def next_midnight(at: float, tz: ZoneInfo) -> float:
     return wall_instant(datetime.combine(local_date(at, tz) + timedelta(1), time()), tz)
 

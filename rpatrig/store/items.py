@@ -240,6 +240,11 @@ def timed_out(db: Database, now: float) -> list[Item]:
     return _where(db, f"{TIMING_OUT} AND due <= ? ORDER BY due", (now,))
 
 
+def take_from_job(db: Database, item: Item) -> Item:
+    db.run("UPDATE items SET job_id = NULL WHERE id = ?", (item.id,))
+    return item._replace(job_id=None)
+
+
 def mark_overdue(db: Database, item: Item) -> None:
     db.run("UPDATE items SET lane = 1 WHERE id = ?", (item.id,))
 

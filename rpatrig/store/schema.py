@@ -141,7 +141,8 @@ CREATE TABLE firings (
     fired_for DOUBLE PRECISION NOT NULL,
     merged BIGINT NOT NULL,
     jobs BIGINT NOT NULL,
-    working TEXT NOT NULL
+    working TEXT NOT NULL,
+    monthly BOOLEAN NOT NULL
 );
 CREATE UNIQUE INDEX one_firing_per_time ON firings (trigger, scheduled_for);
 CREATE INDEX firings_by_age ON firings (scheduled_for);

@@ -74,7 +74,7 @@ class SQLite(Database):
             uri = f"file:{escaped}?mode=rw"
             self._make_companions_writable()
         self._inode = self._inode_now()
-        connection = sqlite3.connect(uri, _BUSY_STEP, isolation_level=None, cached_statements=256, uri=True)
+        connection = sqlite3.connect(uri, timeout=_BUSY_STEP, isolation_level=None, cached_statements=256, uri=True)
         try:
             connection.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216"

@@ -14,6 +14,7 @@ class Firing(NamedTuple):
     merged: int  # earlier times within the grace that it also stands for
     jobs: int
     working: str  # the strategy's arithmetic; empty if it was started by hand
+    monthly: bool  # it was its month's run, under --working-day
 
 
 _FIRING = ", ".join(Firing._fields)
@@ -57,7 +58,7 @@ def end_backoff(db: Database, job_id: int) -> None:
 
 def record_firing(db: Database, trigger: str, firing: Firing) -> bool:
     """False if this time has fired before. The unique index decides, so no race can change the answer."""
-    sql = f"INSERT INTO firings (trigger, {_FIRING}) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    sql = f"INSERT INTO firings (trigger, {_FIRING}) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
     return db.run(sql, (trigger, *firing)) == 1
 
 
@@ -80,6 +81,10 @@ def last_firing(db: Database, trigger: str, until: float) -> Firing | None:
 
 def firing_after(db: Database, trigger: str, after: float) -> Firing | None:
     return _first_firing(db, trigger, "scheduled_for > ? ORDER BY scheduled_for", after)
+
+
+def monthly_run_from(db: Database, trigger: str, start: float) -> Firing | None:
+    return _first_firing(db, trigger, "scheduled_for >= ? AND monthly AND jobs > 0 ORDER BY scheduled_for", start)
 
 
 def prune_firings(db: Database, before: float, limit: int) -> int:

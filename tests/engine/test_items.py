@@ -68,7 +68,7 @@ def test_retries_wait_for_their_delay_and_every_attempt_is_kept(world):
         world.finish(world.claim("q"), "application")
         assert world.claim("q") is None
         world.move("5m")
-    history = world.do(item_control.history, world.item(1))
+    history = world.do(claims.history, world.item(1))
     assert [(each.number, each.state, each.reason) for each in history] == [
         (number, "failed", "it went wrong") for number in (1, 2, 3)
     ]

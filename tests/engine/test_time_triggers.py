@@ -390,3 +390,53 @@ def test_a_zone_that_this_computer_lacks_stops_only_its_own_trigger(world):
     world.tick("1h")
     assert [job.trigger for job in world.jobs()] == ["fine"]
     assert "Mars/Olympus" in world.alerts()[0].message
+
+
+def test_a_run_by_hand_off_the_schedule_is_not_the_months_run(world):
+    month_end(world)
+    world.move("2027-03-05T19:00Z")
+    assert world.do(job_control.start_now, "close", {}, at("2027-03-05T18:00Z")) == [1]
+    world.tick("2027-03-31T18:00Z")
+    assert len(world.jobs()) == 2
+
+
+def test_a_make_up_for_a_bare_date_is_that_days_run_and_is_not_reported_as_missed(world):
+    world.add_trigger("t", cron="0 9 * * *", strategy="no-limit")
+    world.move("2027-03-01T12:00Z")
+    assert world.do(job_control.start_now, "t", {}, at("2027-03-01T00:00Z")) == [1]
+    assert world.do(job_control.start_now, "t", {}, at("2027-03-01T09:00Z")) == []
+    world.tick()
+    assert not world.alerts()
+
+
+@pytest.mark.parametrize("edit", [{"cron": "0 20 * * *"}, {"working_day": 3}, {"start_at": "2027-03-01"}])
+def test_no_edit_of_the_schedule_runs_the_month_again(world, edit):
+    office(world)
+    world.add_trigger("t", cron="0 9 * * *", calendar="office", working_day=2, strategy="no-limit")
+    world.tick("2027-03-02T09:00Z")
+    world.move("3h")
+    world.edit_trigger("t", **edit)
+    close(world, "2027-03-01")
+    assert "this month has already fired" in world.notes[0]
+    for when in ("02T20", "03T09", "03T20", "04T09"):
+        world.tick(f"2027-03-{when}:00Z")
+    assert (len(world.jobs()), world.alerts()) == (1, [])
+
+
+@pytest.mark.parametrize("edit", [lambda w: w.edit_trigger("t", cron="0 10 15 * *"), lambda w: reopen(w, "2027-03-15")])
+def test_a_time_that_ran_early_is_not_reported_as_missed_after_an_edit(world, edit):
+    office(world, "2027-03-15")
+    world.add_trigger("t", cron="0 9 15 * *", calendar="office", on_holiday="previous")
+    world.tick("2027-03-12T09:00Z")
+    world.move("3h")
+    edit(world)
+    world.tick("2027-03-15T11:00Z")
+    assert (len(world.jobs()), world.alerts()) == (1, [])
+
+
+def test_an_edit_that_moves_a_firing_into_the_past_says_so_at_once(world):
+    office(world, "2027-03-15")
+    world.add_trigger("t", cron="0 9 15 * *", calendar="office", on_holiday="previous")
+    world.tick("2027-03-12T08:30Z")
+    world.edit_trigger("t", cron="0 8 15 * *")
+    assert "will not fire for 2027-03-15T08:00" in world.notes[-1]

@@ -47,7 +47,7 @@ class Model:
             if item.state == "in-progress" and item.job is None and item.expires <= self.now:
                 self._retry_or(item, "abandoned")
         if due := self._due_times():
-            self.missed += sum(time < self.now - GRACE for time in due)
+            self.missed += sum(time < self.now - GRACE and time not in self.fired for time in due)
             if due[-1] >= self.now - GRACE and due[-1] not in self.fired:
                 self.fired.append(due[-1])
             self.next_time = self._time_after_now()

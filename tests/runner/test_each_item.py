@@ -124,3 +124,14 @@ def test_putting_back_an_item_that_a_job_holds_needs_a_yes(cli):
     cli("item", "postpone", 1, "--until", "+1h", "--yes")
     cli.release()
     assert "no longer stood" in cli("tick", "--wait").stderr
+
+
+def test_a_command_may_settle_its_item_itself_and_a_failed_suspension_is_none(cli):
+    body = """case $RPATRIG_ITEM_ID in
+        1) rpatrig item postpone 1 --until +1h;;
+        2) rpatrig item complete 2;;
+        3) rpatrig job suspend; exit 65;;
+    esac"""
+    set_up(cli, 4, "--shell", body)
+    assert cli("tick", "--wait").stderr == ""
+    assert (counts(cli), cli.states()) == ({"new": 1, "successful": 2, "failed": 1}, ["successful"])
