@@ -94,6 +94,7 @@ def filled(directory: Path, triggers: int, waiting: int, finished: int, jobs: in
             values = ", ".join(differing.get(column, f'"{column}"') for column in columns)
             like = "id = 1" if table == "jobs" else "id = (SELECT min(id) FROM events WHERE kind = 'job-successful')"
             raw.execute(f"{numbers} INSERT INTO {table} SELECT NULL, {values} FROM numbers, {table} WHERE {like}")
+        raw.execute(f"UPDATE jobs SET created_at = created_at - 7200 - {jobs} WHERE id <= 2")  # Ids follow time.
     return database
 
 

@@ -108,7 +108,7 @@ def agenda(
         output.show_list(map(_document, entries(tx, until, only)), ("at", "trigger", "action", "reason"), listing, "")
         return
     found = islice(entries(tx, until, only, None if every else _FOLD_ABOVE), listing.limit)
-    if not _draw(tx, found, [only.name] if only else overview.widest_trigger_names(tx.db)):
+    if not _draw(tx, found, [only.name] if only else overview.widest_trigger_names(tx.db, until)):
         output.say(f"Nothing is scheduled in the next {counted(days, 'day')}.")
     _, disabled, automatically = overview.trigger_counts(tx.db)
     if left_out := only.disabled if only else disabled + automatically:

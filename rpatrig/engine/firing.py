@@ -4,7 +4,7 @@ from itertools import islice
 from math import ceil, inf
 from typing import TYPE_CHECKING
 
-from rpatrig.engine import job_creation, time_triggers, unfired
+from rpatrig.engine import changes, job_creation, time_triggers, unfired
 from rpatrig.engine.job_creation import Order
 from rpatrig.engine.session import Txn
 from rpatrig.engine.time_triggers import shown
@@ -15,24 +15,31 @@ from rpatrig.store import catalog, triggers
 from rpatrig.store.triggers import Firing
 
 if TYPE_CHECKING:
-    from rpatrig.rules.schedule import Occurrence
+    from rpatrig.rules.schedule import Occurrence, Schedule
 
 
 def settle(tx: Txn, trigger: Trigger) -> Trigger:
     """Deal with every time of a due trigger up to now: fire at most one, and account for the rest."""
     assert trigger.next_at is not None
-    plan, after = time_triggers.schedule(tx, trigger), trigger.next_at - 1
-    until = min(tx.now, (trigger.disable_at or inf) - 1)
+    after, until = trigger.next_at - 1, min(tx.now, (trigger.disable_at or inf) - 1)
+
+    def work_out() -> "tuple[Schedule, Occurrence | None, float | None]":
+        plan = time_triggers.schedule(tx, trigger)
+        return plan, plan.last_firing(after, until), time_triggers.next_due(plan, tx.now)
+
+    # Triggers that come due together mostly share their schedule.
+    alike = time_triggers.likeness(trigger)
+    plan, last, next_at = changes.asked_once(tx, (alike, after, until), work_out) if alike else work_out()
     too_late = ceil(tx.now - tx.settings.misfire_grace) - 1
     unfired.record_days_off(tx, trigger, plan, after, until)
-    if last := plan.last_firing(after, until):
+    if last:
         fires = last.at > too_late or trigger.catches_up
         if after < too_late:
             unfired.record_missed(tx, trigger, plan, after, min(too_late, last.at - 1 if fires else last.at))
         if fires:
             merged = 0 if last.at == trigger.next_at else plan.count_firings(max(after, too_late), last.at - 1)
             _fire(tx, trigger, last, merged, late=last.at <= too_late)
-    return catalog.update(tx.db, trigger, next_at=time_triggers.next_due(plan, tx.now))
+    return catalog.update(tx.db, trigger, next_at=next_at)
 
 
 def _fire(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, *, late: bool) -> None:

@@ -34,6 +34,11 @@ def schedule(tx: Txn, trigger: Trigger, as_if_since: float = inf) -> "Schedule":
     )
 
 
+def likeness(trigger: Trigger) -> tuple[object, ...] | None:
+    """Equal for triggers with the same times; None where those also depend on a calendar or on its creation."""
+    return (trigger.cron, trigger.timezone, trigger.start_at) if trigger.cron and not trigger.calendar else None
+
+
 def shown(trigger: Trigger, at: float) -> str:
     return times.readable(at, times.zone(trigger.timezone))
 

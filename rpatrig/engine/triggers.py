@@ -133,9 +133,8 @@ def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Tr
 
 
 def _first_due(tx: Txn, trigger: Trigger) -> float | None:
-    if trigger.calendar or trigger.cron is None:
+    if not (alike := timed.likeness(trigger)):
         return timed.first_due(tx, trigger)
-    alike = (trigger.cron, trigger.timezone, trigger.start_at)
     return changes.asked_once(tx, alike, lambda: timed.first_due(tx, trigger))
 
 

@@ -8,7 +8,7 @@ from rpatrig.model.records import Queue, Trigger
 from rpatrig.store import catalog, items
 from rpatrig.store.database import Database, conditions, literals
 
-_UNSEEN = "auto_disabled AND NOT acknowledged"
+_UNSEEN = "disabled AND auto_disabled AND NOT acknowledged"
 
 
 class TriggerCounts(NamedTuple):
@@ -18,7 +18,9 @@ class TriggerCounts(NamedTuple):
 
 
 def trigger_counts(db: Database) -> TriggerCounts:
-    sql = f"SELECT count(*), count(*) FILTER (WHERE disabled), count(*) FILTER (WHERE {_UNSEEN}) FROM triggers"
+    sql = f"""
+        SELECT (SELECT count(*) FROM triggers), count(*), count(*) FILTER (WHERE {_UNSEEN})
+        FROM triggers WHERE disabled"""
     total, off, automatically = db.rows(sql)[0]
     return TriggerCounts(total - off, off - automatically, automatically)
 
@@ -90,5 +92,6 @@ def schedules_due(db: Database, until: float, name: str | None) -> list[tuple[fl
     return db.rows(f"SELECT next_at, name FROM triggers WHERE queue IS NULL AND {clause}", params)
 
 
-def widest_trigger_names(db: Database) -> list[str]:
-    return db.column("SELECT name FROM triggers WHERE queue IS NULL ORDER BY length(name) DESC LIMIT 50")
+def widest_trigger_names(db: Database, until: float) -> list[str]:
+    sql = "SELECT name FROM triggers WHERE queue IS NULL AND next_at <= ? ORDER BY length(name) DESC LIMIT 50"
+    return db.column(sql, (until,))

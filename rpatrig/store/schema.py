@@ -131,6 +131,7 @@ CREATE TABLE triggers (
 CREATE UNIQUE INDEX one_trigger_per_queue ON triggers (queue) WHERE queue IS NOT NULL;
 CREATE INDEX triggers_due ON triggers (next_at) WHERE next_at IS NOT NULL;
 CREATE INDEX triggers_expiring ON triggers (disable_at) WHERE disable_at IS NOT NULL AND NOT disabled;
+CREATE INDEX triggers_disabled ON triggers (id) WHERE disabled;
 CREATE INDEX triggers_by_process ON triggers (process);
 CREATE INDEX triggers_by_calendar ON triggers (calendar) WHERE calendar IS NOT NULL;
 
