@@ -173,7 +173,7 @@ def test_kill_ends_everything_that_the_job_started(cli):
 
 
 def test_the_kill_timer_ends_grandchildren_with_no_daemon(cli):
-    now(cli, "t", "--stop-after", "1s", "--kill-after", "2s", "--", cli.gated(before=STUBBORN))
+    now(cli, "t", "--stop-after", "2s", "--kill-after", "3s", "--", cli.gated(before=STUBBORN))
     cli("tick")
     cli.started(1)
     eventually(lambda: not is_alive(int(cli.lines("grandchild")[0])))
@@ -183,7 +183,7 @@ def test_the_kill_timer_ends_grandchildren_with_no_daemon(cli):
 
 def test_the_stop_timer_runs_on_real_time_under_a_pinned_clock(cli):
     cli.env["RPATRIG_NOW"] = "2030-01-01T00:00Z"
-    now(cli, "t", "--stop-after", "0.2s", "--", "sleep", 600)
+    now(cli, "t", "--stop-after", "2s", "--", "sleep", 600)
     cli("tick", "--wait")
     assert (cli.job(1)["state"], cli.job(1)["exit_code"]) == ("stopped", 143)
     assert "--stop-after" in cli.job(1)["reason"]
