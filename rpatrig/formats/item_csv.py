@@ -19,6 +19,7 @@ _Value = TypeVar("_Value")
 
 _ORCHESTRATOR_COLUMNS = ("reference", "priority", "deadline", "postpone")
 _AMOUNT = re.compile(r"[-$€£ ]*[0-9][0-9.,' ]*[$€£]?")
+_UNIT = re.compile(r"[^0-9]{1,12}")
 _PRIORITIES = {"low": LOW, "normal": NORMAL, "high": HIGH, "1": LOW, "2": NORMAL, "3": HIGH, "": NORMAL}
 
 
@@ -37,7 +38,19 @@ def read_csv_items(
 
     layout = _Layout(first.rows[0], first.lines[0], reference_field, parse_time)
     below_header = Batch(first.lines[1:], first.rows[1:])
+    _check_no_units(below_header, layout.names)
     return chain.from_iterable(map(layout.items, _without_total(chain([below_header], batches))))
+
+
+def _check_no_units(batch: Batch, names: list[str]) -> None:
+    """Refuse a second header row: one that has only short words, and those only above amounts."""
+    if len(batch.rows) < 2 or len(names) < 2 or not all(names):
+        return  # Under a title, this row is the header, and another error says so.
+    cells = [(cell.strip(), below.strip()) for cell, below in zip(*batch.rows[:2], strict=False)]
+    words = [(cell, below) for cell, below in cells if cell]
+    if 0 < len(words) < len(names) and all(_UNIT.fullmatch(cell) and _AMOUNT.fullmatch(below) for cell, below in words):
+        hint = "Remove the row. If it is an item, move it further down."
+        raise RpatrigError(f"line {batch.lines[0]}: {quoted(words[0][0])} looks like a unit, not an item.", hint)
 
 
 def _without_total(batches: Iterable[Batch]) -> Iterator[Batch]:

@@ -116,3 +116,8 @@ def test_a_duplicate_with_other_data_is_named(cli):
 @pytest.mark.parametrize("rows", ["supplier,amount\nAcme,15\nTotal,15\n", "no,supplier,amount\nx,Acme,15\n,,15\n"])
 def test_a_closing_sum_is_not_an_item(cli, rows):
     assert "looks like a sum" in cli.refused("queue", "bulk-add", "q", "-", stdin=rows)
+
+
+def test_a_row_of_units_is_not_an_item(cli):
+    assert "looks like a unit" in cli.refused("queue", "bulk-add", "q", "-", stdin="no,amount\n,(EUR)\nA-1,15.00\n")
+    assert cli.json("queue", "bulk-add", "q", "-", stdin="no,amount\nA-0,unknown\nA-1,15.00\n")["added"] == 2
