@@ -95,7 +95,7 @@ def add(tx: Txn, name: str, given: Given) -> Calendar:
     calendar = changes.draft(tx, Calendar(name), given)
     if existing := catalog.find(tx.db, Calendar, name):
         # Only what is given can differ: a script may go on to state the rest with `calendar import`.
-        return changes.same_as(tx, existing, changes.draft(tx, existing, given))
+        return changes.same_as(existing, changes.draft(tx, existing, given))
     return changes.save(tx, None, calendar)
 
 

@@ -144,7 +144,7 @@ def refuse_if_used(refusal: str, users: Iterable[User]) -> None:
         raise InUseError(f"{refusal}: it is used by {listed(found)}.", hint)
 
 
-def same_as(tx: Txn, existing: R, wanted: R, edit_with: str = "") -> R:
+def same_as(existing: R, wanted: R, edit_with: str = "") -> R:
     """Let an `add` be repeated, so that a set-up script can run twice; refuse one that differs."""
     if differing := options.differing(existing, wanted):
         names = ", ".join(option.name for option in differing)

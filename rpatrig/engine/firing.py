@@ -53,8 +53,7 @@ def _fire(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, *, late:
     if earlier := time_triggers.earlier_in_month(tx, trigger, firing.at):
         message = f"Skipped: this month has already fired, for {shown(trigger, earlier.scheduled_for)}"
     else:
-        blueprints = (job_creation.blueprint(tx, trigger, each, scheduled_for=firing.at) for each in trigger.targets)
-        orders = [job_creation.order(tx, trigger, job) for job in blueprints]
+        orders = job_creation.orders_for(tx, trigger, firing.at)
         if _record(tx, trigger, firing, merged, orders):
             job_creation.fill(tx, trigger, orders, occasion)
             return

@@ -80,7 +80,7 @@ def add(tx: Txn, kind: type[A], name: str, given: Given, directory: str = "") ->
     # A script that goes on to assign it to other folders, or to move it, must be able to run twice.
     if given.get("folder") is None or set(folders_of(record)) <= set(folders_of(existing)):
         record = changes.draft(tx, record, {"folder": folders_of(existing)})
-    return changes.same_as(tx, existing, record)
+    return changes.same_as(existing, record)
 
 
 def edit(tx: Txn, kind: type[A], name: str, given: Given, directory: str = "") -> A:
@@ -134,7 +134,7 @@ def add_host(tx: Txn, name: str, given: Given) -> Host:
     host = changes.draft(tx, Host(name), given)
     catalog.get(tx.db, Machine, host.machine)
     if existing := catalog.find(tx.db, Host, name):
-        return changes.same_as(tx, existing, host)
+        return changes.same_as(existing, host)
     return changes.save(tx, None, host)
 
 

@@ -86,6 +86,12 @@ def order(tx: Txn, trigger: Trigger, job: Job, strategy: str | None = None) -> O
     return Order(job, to_create, f"{strategy}{where}: {trigger.jobs} asked for{less} = {to_create}")
 
 
+def orders_for(tx: Txn, trigger: Trigger, scheduled_for: float) -> list[Order]:
+    """What a scheduled time creates on each of the trigger's targets, as jobs stand now."""
+    blueprints = (blueprint(tx, trigger, target, scheduled_for=scheduled_for) for target in trigger.targets)
+    return [order(tx, trigger, job) for job in blueprints]
+
+
 def fill(tx: Txn, trigger: Trigger, orders: list[Order], occasion: str) -> list[int]:
     """Create the jobs, and record what was created and what was skipped."""
     ids = [job_id for each in orders for job_id in create(tx, each.job, each.to_create)]

@@ -108,7 +108,7 @@ def add(tx: Txn, name: str, given: Given, directory: str = "", *, implicit: bool
         process = process._replace(path=existing.path)
     if given.get("cwd") is None and not process.argv[0].startswith("."):
         process = process._replace(cwd=existing.cwd)
-    return changes.same_as(tx, existing, process, "trigger edit" if implicit and existing.implicit else "")
+    return changes.same_as(existing, process, "trigger edit" if implicit and existing.implicit else "")
 
 
 def edit(tx: Txn, name: str, given: Given, directory: str = "", *, check_users: bool = True) -> Process:

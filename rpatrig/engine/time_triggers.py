@@ -1,5 +1,6 @@
 """A time trigger's schedule: when it is next due, and when it will fire."""
 
+import shlex
 from collections.abc import Iterator
 from itertools import takewhile
 from math import ceil, inf
@@ -41,6 +42,10 @@ def likeness(trigger: Trigger) -> tuple[object, ...] | None:
 
 def shown(trigger: Trigger, at: float) -> str:
     return times.readable(at, times.zone(trigger.timezone))
+
+
+def make_up_command(trigger: Trigger, at: float, *options: str) -> str:
+    return shlex.join(["rpatrig", "trigger", "start-now", trigger.name, "--for", shown(trigger, at), *options])
 
 
 def next_due(plan: "Schedule", after: float) -> float | None:

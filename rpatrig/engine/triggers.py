@@ -226,7 +226,7 @@ def add(
             tx.notes.append(f"Created process {quoted(name)}.")
     if existing:
         # Switching it on or off since, or its reaching --disable-at, does not make a repeated add differ.
-        return changes.same_as(tx, existing, trigger._replace(disabled=existing.disabled))
+        return changes.same_as(existing, trigger._replace(disabled=existing.disabled))
     return _save(tx, None, trigger, confirmed=confirmed, strict=strict)
 
 

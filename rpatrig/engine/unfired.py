@@ -1,6 +1,5 @@
 """Putting on record every scheduled time that does not fire."""
 
-import shlex
 from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from rpatrig.engine import time_triggers
 from rpatrig.engine.session import Txn
 from rpatrig.engine.time_triggers import shown
 from rpatrig.model import times
+from rpatrig.model.calendars import not_a_working_day
 from rpatrig.model.errors import counted, quoted
 from rpatrig.model.records import Trigger
 from rpatrig.store import triggers
@@ -27,8 +27,7 @@ def _span(trigger: Trigger, first: float, last: float) -> str:
 
 
 def _record(tx: Txn, trigger: Trigger, message: str, first: float, last: float, level: str = "error") -> None:
-    command = shlex.join(["rpatrig", "trigger", "start-now", trigger.name, "--for", shown(trigger, last)])
-    detail = f"To make up for it: {command}"
+    detail = f"To make up for it: {time_triggers.make_up_command(trigger, last)}"
     tx.record(level, "missed", message, detail=detail, trigger=trigger.name, span=(first, last))
     tx.warn(f"{quoted(trigger.name)}: {message}. {detail}")
 
@@ -71,7 +70,7 @@ def record_days_off(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, u
 
 def day_off(trigger: Trigger, occurrence: "Occurrence") -> str:
     day = times.local_date(occurrence.at, times.zone(trigger.timezone))
-    return f"{day} is not a working day in calendar {quoted(trigger.calendar)} ({occurrence.reason})"
+    return not_a_working_day(day, trigger.calendar or "", occurrence.reason)
 
 
 def _moved_into_the_past(tx: Txn, trigger: Trigger, occurrence: "Occurrence", now: float) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from datetime import date
 from typing import NamedTuple
 
+from rpatrig.model.errors import quoted
+
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
@@ -20,6 +22,10 @@ class WorkCalendar(NamedTuple):
         if self.weekend and day.weekday() in self.weekend and day not in self.working_days:
             return "the weekend"
         return None
+
+
+def not_a_working_day(day: date, calendar: str, reason: str) -> str:
+    return f"{day} is not a working day in calendar {quoted(calendar)} ({reason})"
 
 
 class LeftOut(NamedTuple):

@@ -4,8 +4,7 @@ from datetime import datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from rpatrig.model.calendars import WorkCalendar
-from rpatrig.model.errors import quoted
+from rpatrig.model.calendars import WorkCalendar, not_a_working_day
 from rpatrig.model.times import HOUR, wall_instant
 
 
@@ -20,7 +19,7 @@ def closure(now: float, tz: ZoneInfo, window: str | None, calendar: WorkCalendar
     local = datetime.fromtimestamp(now, tz)
     today, tomorrow = local.date(), local.date() + timedelta(days=1)
     if calendar and (why := calendar.why_closed(today)):
-        reason = f"{today} is not a working day in calendar {quoted(calendar.name)} ({why})"
+        reason = not_a_working_day(today, calendar.name, why)
         return Closure("holiday", reason, _next(datetime.combine(tomorrow, time()), tz, now))
     if window:
         opens, closes = map(time.fromisoformat, window.split("-"))

@@ -1,6 +1,5 @@
 """The daemon: the same pass as `tick`, whenever something is due or has changed."""
 
-import os
 import select
 import signal
 from collections.abc import Callable, Iterator
@@ -53,10 +52,7 @@ class Daemon:
         self._trouble: str | None = None
 
     def run(self) -> None:
-        self._woken, waker = os.pipe()
-        for end in (self._woken, waker):
-            os.set_blocking(end, False)
-        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        self._woken = detach.signal_pipe()
         signal.signal(signal.SIGALRM, self._run_out_of_time)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         for number in (signal.SIGTERM, signal.SIGINT):

@@ -28,6 +28,15 @@ def terminated() -> bool:
     return _terminated
 
 
+def signal_pipe() -> int:
+    """A descriptor that becomes readable at each caught signal, so that `select` cannot sleep through one."""
+    reader, writer = os.pipe()
+    for end in (reader, writer):
+        os.set_blocking(end, False)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    return reader
+
+
 def _note_signal(number: int, frame: object) -> None:
     global _terminated
     _terminated = _terminated or number == signal.SIGTERM

@@ -39,10 +39,7 @@ class Supervisor:
         self._stopping = self._killed = False
         self._timer_reason: str | None = None
         self._stop_at = time.monotonic() + self._job.stop_after if self._job.stop_after else None
-        self._woken, waker = os.pipe()
-        for end in (self._woken, waker):
-            os.set_blocking(end, False)
-        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        self._woken = detach.signal_pipe()
 
     def supervise(self, record: Callable[[Ending], None]) -> None:
         """Run the job, and hand its ending to `record`, again and again until the database takes it."""

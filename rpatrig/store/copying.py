@@ -2,23 +2,16 @@
 
 from itertools import chain, islice
 
-import sqlite_utils
-
-from rpatrig.store import schema
 from rpatrig.store.database import Database, Row, marks, quoted_columns
-from rpatrig.store.sqlite import MEMORY, SQLite
+from rpatrig.store.state_file import fresh_tables
 
 _ROWS_AT_ONCE = 100
 
 
 def _layout() -> dict[str, dict[str, str]]:
     """Each table's columns and their types, in an order in which references can be filled."""
-    model = sqlite_utils.Database(memory=True)
-    for migration in schema.MIGRATIONS:
-        for statement in schema.statements(migration, SQLite(MEMORY).dialect):
-            model.execute(statement)
-    tables = [table for table in model.tables if not table.name.startswith("sqlite_")]
-    return {table.name: {column.name: column.type for column in table.columns} for table in tables}
+    with fresh_tables() as tables:
+        return {table.name: {column.name: column.type for column in table.columns} for table in tables}
 
 
 def copy_rows(source: Database, target: Database) -> dict[str, int]:

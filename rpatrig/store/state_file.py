@@ -6,11 +6,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rpatrig.model.errors import RpatrigError, StorageError
 from rpatrig.store import opening, schema
 from rpatrig.store.database import Database
-from rpatrig.store.sqlite import SQLite
+from rpatrig.store.sqlite import MEMORY, SQLite
+
+if TYPE_CHECKING:
+    import sqlite_utils
+    from sqlite_utils.db import Table
 
 _COMPANIONS = ("-wal", "-shm", "-journal", "-work")
 
@@ -24,19 +29,32 @@ def damage(db: Database) -> list[str]:
     return [line for line in db.column("PRAGMA integrity_check(5)") if line != "ok"]
 
 
+def _tables(database: "sqlite_utils.Database") -> "list[Table]":
+    return [table for table in database.tables if not table.name.startswith("sqlite_")]
+
+
+@contextmanager
+def fresh_tables() -> "Iterator[list[Table]]":
+    """The tables of a new state file, in the order of their creation."""
+    import sqlite_utils
+
+    with closing(sqlite_utils.Database(memory=True)) as fresh:
+        for migration in schema.MIGRATIONS:
+            for statement in schema.statements(migration, SQLite(MEMORY).dialect):
+                fresh.execute(statement)
+        yield _tables(fresh)
+
+
 def departures(db: Database) -> list[str]:
     """How the file differs from one that rpatrig made. Its indexes carry promises, such as one firing per time."""
     import sqlite_utils
 
-    def parts(database: sqlite_utils.Database) -> set[str]:
-        tables = [table for table in database.tables if not table.name.startswith("sqlite_")]
+    def parts(tables: "list[Table]") -> set[str]:
         indexes = (index.name for table in tables for index in table.indexes if index.origin == "c")
         return {f"table {table.name}" for table in tables} | {f"index {name}" for name in indexes}
 
-    with closing(sqlite_utils.Database(memory=True)) as fresh, closing(sqlite_utils.Database(db.location)) as actual:
-        for migration in schema.MIGRATIONS:
-            fresh.executescript(";".join(schema.statements(migration, db.dialect)))
-        found = [f"it lacks the {part}" for part in sorted(parts(fresh) - parts(actual))]
+    with fresh_tables() as fresh, closing(sqlite_utils.Database(db.location)) as actual:
+        found = [f"it lacks the {part}" for part in sorted(parts(fresh) - parts(_tables(actual)))]
         return found + (["it is not in WAL mode"] if actual.journal_mode != "wal" else [])
 
 

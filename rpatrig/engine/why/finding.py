@@ -3,7 +3,7 @@
 import shlex
 from typing import NamedTuple
 
-from rpatrig.engine.time_triggers import shown
+from rpatrig.engine.time_triggers import make_up_command
 from rpatrig.model.records import Trigger
 from rpatrig.store.history import SomeJobs
 
@@ -22,4 +22,4 @@ def command(verb: str, trigger: Trigger, *options: str) -> str:
 
 
 def make_up_hint(trigger: Trigger, at: float, *options: str) -> str:
-    return f"To run it: {command('start-now', trigger, '--for', shown(trigger, at), *options)}"
+    return f"To run it: {make_up_command(trigger, at, *options)}"

@@ -55,8 +55,7 @@ def scheduled_time(tx: Txn, trigger: Trigger, occurrence: Occurrence) -> Finding
         grace = times.format_duration(tx.settings.misfire_grace)
         message = f"No pass came within the misfire-grace of {grace}, so the next will report it as missed"
         return Finding("missed", message, at, hint=make_up_hint(trigger, at))
-    blueprints = (job_creation.blueprint(tx, trigger, target, scheduled_for=at) for target in trigger.targets)
-    orders = [job_creation.order(tx, trigger, job) for job in blueprints]
+    orders = job_creation.orders_for(tx, trigger, at)
     count, working = sum(order.to_create for order in orders), tuple(order.working for order in orders)
     outcome = f"would create {counted(count, 'job')}" if count else "would create no job, as enough are there already"
     if at <= tx.now:
