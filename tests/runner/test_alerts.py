@@ -2,6 +2,8 @@
 
 import json
 
+from rpatrig.engine import outbox
+from rpatrig.runner import courier
 from tests.support.shell import eventually
 
 
@@ -61,3 +63,11 @@ def test_the_alert_command_cannot_set_itself_off(cli):
     cli("tick", "--wait")
     eventually(lambda: cli.lines("runs") and not cli.processes())
     assert (len(cli.json("events", "--level", "error")), len(cli.lines("runs"))) == (2, 1)
+
+
+def test_an_alert_command_is_killed_at_its_time_limit(world, monkeypatch):
+    monkeypatch.setattr(outbox, "TIME_LIMIT", 0.2)
+    world.set(alert_command="sleep 600")
+    world.do(lambda tx: tx.record("error", "missed", "something"))
+    event, settings = world.do(lambda tx: (outbox.take(tx), tx.settings))
+    assert courier._deliver(world.engine, event, settings) == "it was killed after 0.2s"
