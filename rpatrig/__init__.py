@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from rpatrig.model.errors import BusinessError, DuplicateError, NotFoundError, RpatrigError, StorageError
 
 if TYPE_CHECKING:
-    from rpatrig.api import Connection, Item, Queue, connect
+    from rpatrig.api.connection import Connection, Item, Queue, connect
 
 __all__ = [
     "BusinessError",
@@ -33,6 +33,6 @@ if not TYPE_CHECKING:
         # Every command imports this package, and few need the API.
         if name not in __all__:
             raise AttributeError(f"module 'rpatrig' has no attribute {name!r}")
-        from rpatrig import api
+        from rpatrig.api import connection
 
-        return getattr(api, name)
+        return getattr(connection, name)

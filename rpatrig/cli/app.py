@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from rpatrig.cli import invocation
-from rpatrig.cli.declaring import Commands, DbOption
+from rpatrig.cli.declaring import Commands, DbOption, Group
+from rpatrig.model import locations
 from rpatrig.model.errors import UsageError
 
 # The module of this package that declares each first word, in the order of `--help`.
@@ -32,6 +33,7 @@ MODULES = {
     "service": "service",
     "doctor": "doctor",
     "backup": "backup",
+    "restore": "backup",
     "copy-to": "copying",
     "completion": "completion",
     "settings": "settings",
@@ -74,6 +76,7 @@ def _noun(db: DbOption = None) -> None:
 
 def _group(callback: Callable[..., None], help_text: str) -> typer.Typer:
     return typer.Typer(
+        cls=Group,
         callback=callback,
         help=help_text,
         no_args_is_help=True,
@@ -127,6 +130,10 @@ def run(arguments: list[str]) -> int:
         return 1
     except typer.TyperException as error:
         message = error.format_message()
+        if any(map(locations.may_hold_password, arguments)) and locations.may_hold_password(
+            message.replace("'", " ").replace("(", " ")
+        ):
+            message = "An argument is out of place, and is not shown as it may hold a password."
         if message.startswith("Usage:"):  # A noun alone asks for its help.
             typer.echo(message, err=True)
             return 2

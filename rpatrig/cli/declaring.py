@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import typer
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from rpatrig.cli import invocation
 from rpatrig.cli.output import Listing
@@ -64,6 +65,43 @@ def _listing_parameters() -> list[inspect.Parameter]:
     ]
 
 
+def _refuse_contradictions(command: TyperCommand | TyperGroup, context: Any, arguments: list[str]) -> None:
+    """Refuse an option that takes one value and was given two. The parser would silently keep the last."""
+    singles = [each for each in command.params if isinstance(each, TyperOption) and not each.multiple]
+    for option in singles:
+        option.multiple = True
+    parser = command.make_parser(context)
+    for option in singles:
+        option.multiple = False
+    given = parser.parse_args(list(arguments))[0]
+    for option in singles:
+        if len(set(given.get(option.name or "") or ())) > 1:
+            if option.secondary_opts:
+                raise UsageError(f"{option.opts[0]} and {option.secondary_opts[0]} contradict each other.")
+            raise UsageError(f"{option.opts[0]} is given twice, with different values.", "It takes only one.")
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_contradictions(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
+class Group(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_contradictions(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
+def filter_option(metavar: str, help_text: str) -> Any:
+    return text_option(metavar, f"{help_text} Repeat for several.")
+
+
+def choices(given: list[str] | None, words: tuple[str, ...]) -> list[str]:
+    """The values of a filter, which may be repeated or have commas between them."""
+    return list(dict.fromkeys(values.one_of(word, words) for each in given or [] for word in each.split(",")))
+
+
 class _Declared(NamedTuple):
     function: Callable[..., None]
     example: str
@@ -117,7 +155,7 @@ class Commands:
 
         call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name, help=_with_example(inspect.getdoc(function) or "", example))(call)
+        app.command(name, cls=_Command, help=_with_example(inspect.getdoc(function) or "", example))(call)
 
 
 def _with_example(help_text: str, example: str) -> str:

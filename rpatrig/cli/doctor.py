@@ -6,7 +6,7 @@ import typer
 
 from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, Json
-from rpatrig.model.errors import RpatrigError
+from rpatrig.model.errors import OlderFormatError, RpatrigError
 
 commands = Commands()
 
@@ -30,7 +30,10 @@ def doctor(as_json: Json = False) -> None:
     from rpatrig.engine.checkup import Finding, examine
 
     try:
-        findings = invocation.read(lambda tx: list(examine(tx)))
+        with invocation.engine(upgrade=False).transaction("read") as tx:
+            findings = list(examine(tx))
+    except OlderFormatError as error:
+        findings = [("database", Finding("warning", error.message, error.hint))]
     except RpatrigError as error:
         findings = [("database", Finding("error", error.message, error.hint))]
     if as_json:

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from rpatrig.cli import event_lines, invocation, output
-from rpatrig.cli.declaring import LARGEST_ID, Commands, text_option
+from rpatrig.cli.declaring import LARGEST_ID, Commands, choices, filter_option, text_option
 from rpatrig.cli.output import Listing
 from rpatrig.engine.session import Txn
-from rpatrig.model import rendering, times, values
+from rpatrig.model import rendering, times
 from rpatrig.model.activity import EVENT_KINDS, LEVELS
 from rpatrig.model.errors import UsageError
 from rpatrig.model.records import Trigger
@@ -22,10 +22,12 @@ _COLUMNS = ("at", "level", "kind", "trigger", "message")
 @commands.add("events", "rpatrig events --level error --since 12h")
 def list_events(
     listing: Listing,
-    level: Annotated[str | None, text_option("info|warning|error", "Only this level.")] = None,
-    kind: Annotated[str | None, text_option("KIND", "Only this kind, such as audit or missed.")] = None,
-    trigger: Annotated[str | None, text_option("TRIGGER", "Only this trigger's.")] = None,
-    job: Annotated[int | None, typer.Option(metavar="ID", min=0, max=LARGEST_ID, help="Only this job's.")] = None,
+    level: Annotated[list[str] | None, filter_option("info|warning|error", "Only this level.")] = None,
+    kind: Annotated[list[str] | None, filter_option("KIND", "Only this kind, such as audit or missed.")] = None,
+    trigger: Annotated[list[str] | None, filter_option("TRIGGER", "Only this trigger's.")] = None,
+    job: Annotated[
+        list[int] | None, typer.Option(metavar="ID", min=0, max=LARGEST_ID, help="Only this job's. Repeat for several.")
+    ] = None,
     since: Annotated[str | None, text_option("TIME", "Only from this time on; 12h looks back.")] = None,
     brief: Annotated[bool, typer.Option("--brief", help="Leave out the arithmetic and other details.")] = False,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing new ones.")] = False,
@@ -38,11 +40,12 @@ def list_events(
         raise UsageError("--follow and --csv cannot be combined.")
 
     def filter_of(tx: Txn) -> events.Filter:
-        if trigger and not events.following(tx.db, events.Filter(trigger=trigger), 1):
-            catalog.get(tx.db, Trigger, trigger)  # One that was deleted still has its events.
+        for name in trigger or []:
+            if not events.following(tx.db, events.Filter(trigger=name), 1):
+                catalog.get(tx.db, Trigger, name)  # One that was deleted still has its events.
         return events.Filter(
-            level and values.one_of(level, LEVELS),
-            kind and values.one_of(kind, EVENT_KINDS),
+            choices(level, LEVELS),
+            choices(kind, EVENT_KINDS),
             trigger,
             job,
             times.parse_time(since, tx.zone, tx.now, look_back=True) if since else None,

@@ -28,13 +28,11 @@ FolderName = Annotated[str, argument("FOLDER")]
 
 def _declare(commands: Commands, kind: type[Account] | type[Machine], name: str, option: str) -> None:
     word = noun(kind)
-    named = Named(kind, ("name", *(option.column for option in OPTIONS[kind].values())))
+    named = Named(kind, ("name", *(option.key for option in OPTIONS[kind].values())))
     existing = argument(word.upper())
 
     def add(name: New, given: Given, as_json: Json = False) -> None:
         named.add(name, lambda tx: fleet.add(tx, kind, name, given), as_json=as_json)
-        if kind is Account and given and "folder" not in given:
-            output.say("Any job that names no account may now run under it. To keep it to some, give it a --folder.")
 
     def show(name: Annotated[str, existing], as_json: Json = False) -> None:
         named.show(name, as_json=as_json)
@@ -70,7 +68,7 @@ def _host_extras(tx: Txn, host: Host) -> Document:
         "running": waiting.running_on(tx, host.name),
         "runtimes": catalog.get(tx.db, Machine, host.machine).runtimes,
         "seen_at": rendering.time(host.seen_at, tx.zone),
-        "computer": host.computer or None,
+        "computer": host.bound_to or None,
     }
 
 

@@ -2,16 +2,17 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 from zoneinfo import ZoneInfo
 
 from rpatrig.cli import output
 from rpatrig.engine import session
 from rpatrig.engine.session import Engine, Txn
-from rpatrig.model import times, values
-from rpatrig.model.errors import NotFoundError, RpatrigError, UnconfirmedError
+from rpatrig.model import locations, times, values
+from rpatrig.model.errors import NotFoundError, OutageError, RpatrigError, UnconfirmedError, UsageError
 from rpatrig.store import catalog, opening
 from rpatrig.store.sqlite import MEMORY
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from rpatrig.formats.text import Reading
 
 T = TypeVar("T")
+_RETRY_EVERY = 0.5
 
 command: list[str] = []  # what followed `--`
 _location: str | None = None
@@ -27,6 +29,8 @@ _engine: Engine | None = None
 
 def use_database(location: str | None) -> None:
     global _location
+    if None not in (location, _location) and location != _location:
+        raise UsageError("--db is given twice, with different values.", "It takes only one.")
     _location = _location if location is None else location
 
 
@@ -35,10 +39,10 @@ def location() -> str:
     return os.path.abspath(resolved) if resolved == MEMORY else resolved
 
 
-def engine(*, create: bool = False) -> Engine:
+def engine(*, create: bool = False, upgrade: bool = True) -> Engine:
     global _engine
     if _engine is None:
-        _engine = session.connect(location(), create=create)
+        _engine = session.connect(location(), create=create, upgrade=upgrade)
     return _engine
 
 
@@ -52,7 +56,7 @@ def zone() -> ZoneInfo:
 
 
 def is_new() -> bool:
-    return _engine is None and "://" not in location() and not os.path.exists(location())
+    return _engine is None and not locations.is_address(location()) and not os.path.exists(location())
 
 
 def _stand_in() -> Engine:
@@ -97,6 +101,21 @@ def write(action: Callable[[Txn], T], *, create: bool = False, rehearse: bool = 
     return result
 
 
+def persisting(attempt: Callable[[], T]) -> T:
+    """Try again and again while the database is away, for a result that would otherwise be lost."""
+    reported = None
+    while True:
+        try:
+            return attempt()
+        except OutageError as outage:
+            if outage.message != reported:
+                with suppress(OSError):
+                    output.say(f"Warning: {outage.message.removesuffix('.')}. Trying again until it works.")
+            reported = outage.message
+            close()
+            time.sleep(_RETRY_EVERY)
+
+
 def confirming(attempt: Callable[[bool], T], *, yes: bool) -> T:
     """Try a change, and if it needs a yes, ask on a terminal. No lock is held while the question waits."""
     try:
@@ -116,7 +135,7 @@ def explain_how_jobs_start() -> None:
     if not sys.stderr.isatty():
         return
     with engine().transaction("read") as tx:
-        if catalog.installation(tx.db).paused:
+        if catalog.installation(tx.db).all_paused:
             output.say("Everything is paused, so jobs wait for `rpatrig unpause`.")
         elif not tx.db.has_listener():
             output.say("No daemon is running: pending jobs start with the next `rpatrig tick` or `rpatrig daemon`.")

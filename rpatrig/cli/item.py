@@ -8,15 +8,26 @@ from typing import Annotated
 import typer
 
 from rpatrig.cli import invocation, output
-from rpatrig.cli.declaring import NOTHING_TO_DO, Commands, Json, Yes, argument, id_argument, text_option
+from rpatrig.cli.declaring import (
+    NOTHING_TO_DO,
+    Commands,
+    Json,
+    Yes,
+    argument,
+    choices,
+    filter_option,
+    id_argument,
+    text_option,
+)
 from rpatrig.cli.output import Document, Listing
 from rpatrig.engine import claims, item_control, session
 from rpatrig.engine.session import Txn
-from rpatrig.model import documents, rendering, times, values
+from rpatrig.model import documents, limits, rendering, times
 from rpatrig.model.activity import ITEM_STATES, Item, Outcome
-from rpatrig.model.errors import UsageError, counted
+from rpatrig.model.errors import RpatrigError, UsageError, counted
 from rpatrig.model.records import Queue
-from rpatrig.store import catalog, items
+from rpatrig.store import catalog, items, jobs
+from rpatrig.system.secrets import Secrets
 
 commands = Commands("Claim, finish and inspect the items of queues.", "rpatrig item list invoices --state failed")
 Claim = Annotated[str, argument("CLAIM", 'The "claim" value from `item claim`, or a bare id.')]
@@ -32,12 +43,19 @@ def claim(
     queue: Annotated[str | None, argument("[QUEUE]", "Inside a job, the default is its trigger's.")] = None,
     shell: Annotated[bool, typer.Option("--shell", help="Print quoted assignments for a shell to eval.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, which is the default.")] = False,
+    failure_limit: Annotated[
+        int, typer.Option(metavar="N", min=0, help="In a job, refuse after this many failures in a row; 0 for never.")
+    ] = limits.FAILURES_IN_A_ROW,
 ) -> None:
     """Take the next item and print it as JSON. Exits 3 if there is none."""
     queue = queue or session.enclosing_queue()
-    engine = invocation.engine()
-    with engine.transaction("claim") as tx:
-        claimed, zone = claims.claim(tx, queue, session.enclosing_job(engine)), tx.zone
+    with invocation.engine().transaction("claim") as tx:
+        job_id = session.enclosing_job(tx)
+        tripped = claims.trip_if_failing(tx, job_id, failure_limit)
+        claimed, zone = [] if tripped else claims.claim(tx, queue, job_id), tx.zone
+    if tripped:
+        cause = f"{failure_limit} attempts failed in a row, so the rest are left as they are."
+        raise RpatrigError(cause, "To go on regardless, use --failure-limit 0.")
     if not claimed:
         raise typer.Exit(NOTHING_TO_DO)
     if shell:
@@ -64,16 +82,24 @@ def _end_claim(
     as_json: bool,
     yes: bool = False,
 ) -> None:
-    own_job = session.enclosing_job(invocation.engine())
+    tried: list[Item] = []  # by a transaction that may have committed without our hearing of it
 
     def end(tx: Txn, confirmed: bool) -> Document:
-        item = claims.resolve(tx, claim_or_id)
-        if "." not in claim_or_id and (own_job is None or own_job != item.job_id):
-            item = item_control.take_over(tx, item, verb, confirmed=confirmed)
-        action(tx, item)
-        return rendering.item(items.get(tx.db, item.id), tx.zone)
+        if not (tried and claims.ended_as(tx, tried[-1], item_control.STATE_AFTER[verb])):
+            own_job = session.enclosing_job(tx)
+            item = claims.resolve(tx, claim_or_id, own_job)
+            if "." not in claim_or_id and (own_job is None or own_job != item.job_id):
+                item = item_control.take_over(tx, item, verb, confirmed=confirmed)
+            action(tx, item)
+            if own_job is not None and verb != "postponed":
+                jobs.count_failure(tx.db, own_job, failed=verb == "failed")
+            tried.append(item)
+        return rendering.item(items.get(tx.db, tried[-1].id), tx.zone)
 
-    ended = invocation.confirming(lambda confirmed: invocation.write(lambda tx: end(tx, confirmed)), yes=yes)
+    def attempt(confirmed: bool) -> Document:
+        return invocation.persisting(lambda: invocation.write(lambda tx: end(tx, confirmed)))
+
+    ended = invocation.confirming(attempt, yes=yes)
     if as_json:
         output.emit(ended)
 
@@ -87,7 +113,8 @@ def complete(
     """Record that a claimed item is done."""
     if result is not None:
         documents.parse(result, "--output")
-    _end_claim(claim, "completed", lambda tx, item: claims.finish(tx, item, Outcome(output=result)), as_json=as_json)
+    outcome = Outcome(output=Secrets.from_variables().mask_json(result))
+    _end_claim(claim, "completed", lambda tx, item: claims.finish(tx, item, outcome), as_json=as_json)
 
 
 @commands.add("fail", 'rpatrig item fail 17.1 --business --reason "no such supplier"')
@@ -99,7 +126,7 @@ def fail(
     as_json: Json = False,
 ) -> None:
     """Record that a claimed item failed. Without --business, it is retried if its queue has retries left."""
-    outcome = Outcome("business" if business else "application", reason)
+    outcome = Outcome("business" if business else "application", reason and Secrets.from_variables().mask(reason))
     verb: item_control.Verb = "failed for good" if business else "failed"
     _end_claim(claim, verb, lambda tx, item: claims.finish(tx, item, outcome), as_json=as_json, yes=yes)
 
@@ -123,13 +150,13 @@ def postpone(
 def list_items(
     queue: Annotated[str, argument("QUEUE")],
     listing: Listing,
-    state: Annotated[str | None, text_option("STATE", f"Only this state: {', '.join(ITEM_STATES)}.")] = None,
-    reference: Annotated[str | None, text_option("TEXT", "Only this reference.")] = None,
+    state: Annotated[list[str] | None, filter_option("STATE", f"Only this state: {', '.join(ITEM_STATES)}.")] = None,
+    reference: Annotated[list[str] | None, filter_option("TEXT", "Only this reference.")] = None,
 ) -> None:
     """List a queue's items as they were added; with --state new, in claim order, with postponed ones last."""
     db, zone = invocation.engine().db, invocation.zone()
     catalog.get(db, Queue, queue)
-    found = items.search(db, queue, state and values.one_of(state, ITEM_STATES), reference, listing.limit)
+    found = items.search(db, queue, choices(state, ITEM_STATES), reference, listing.limit)
     columns = ("id", "state", "reference", "priority", "data", "reason")
     rows = (rendering.item(item, zone) for item in found)
     if sys.stdout.isatty() and not (listing.json or listing.csv):
@@ -161,7 +188,8 @@ def show(item_id: Annotated[int, id_argument()], as_json: Json = False) -> None:
 def retry(
     ids: Annotated[list[int] | None, id_argument("[ID...]")] = None,
     queue: Annotated[str | None, text_option("QUEUE", "Every item of this queue in --state.")] = None,
-    state: Annotated[str | None, text_option("failed|abandoned", "The state, with --queue.")] = None,
+    state: Annotated[list[str] | None, filter_option("failed|abandoned", "The state, with --queue.")] = None,
+    business: Annotated[bool, typer.Option("--business", help="With --queue, take business failures too.")] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -172,7 +200,7 @@ def retry(
     def put_back(tx: Txn, confirmed: bool) -> list[int]:
         chosen = item_control.by_ids(tx, ids or [])
         if queue:
-            chosen = item_control.in_state(tx, queue, values.one_of(state, ("failed", "abandoned")))
+            chosen = item_control.in_states(tx, queue, choices(state, ("failed", "abandoned")), business=business)
         return item_control.retry(tx, chosen, confirmed=confirmed)
 
     retried = invocation.confirming(lambda confirmed: invocation.write(lambda tx: put_back(tx, confirmed)), yes=yes)

@@ -3,24 +3,24 @@
 import codecs
 import re
 import sys
-from collections.abc import Callable
-from functools import partial
 from typing import Annotated
 
 import typer
 
 from rpatrig.cli import invocation, output
-from rpatrig.cli.declaring import Commands, Json, id_argument, text_option
+from rpatrig.cli.declaring import Commands, Json, choices, filter_option, id_argument, text_option
 from rpatrig.cli.output import Document, Listing
 from rpatrig.engine import job_control, passes, session
 from rpatrig.engine.session import Txn
-from rpatrig.model import rendering, times, values
+from rpatrig.model import rendering, times
 from rpatrig.model.activity import ACTIVE_STATES, FINAL_STATES, JOB_STATES, WAITING_STATES, Job
-from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.model.errors import RpatrigError, StorageError, quoted
 from rpatrig.model.records import Process, Trigger
-from rpatrig.runner import run_files, waiting
+from rpatrig.runner import run_files, signalling, waiting
+from rpatrig.runner.job_log import LogReader
 from rpatrig.runner.launcher import ProcessLauncher
 from rpatrig.store import catalog, jobs
+from rpatrig.system import users
 
 commands = Commands("Inspect and control the runs of processes.", "rpatrig job list --state faulted --since 1d")
 Id = Annotated[int, id_argument()]
@@ -31,22 +31,24 @@ _COLUMNS = ("id", "state", "trigger", "account", "host", "created_at", "ended_at
 @commands.add("list", "rpatrig job list --trigger report --limit 10")
 def list_jobs(
     listing: Listing,
-    state: Annotated[str | None, text_option("STATE", f"Only this state: {', '.join(JOB_STATES)}.")] = None,
-    trigger: Annotated[str | None, text_option("TRIGGER", "Only this trigger's.")] = None,
-    process: Annotated[str | None, text_option("PROCESS", "Only this process's.")] = None,
+    state: Annotated[list[str] | None, filter_option("STATE", f"Only this state: {', '.join(JOB_STATES)}.")] = None,
+    trigger: Annotated[list[str] | None, filter_option("TRIGGER", "Only this trigger's.")] = None,
+    process: Annotated[list[str] | None, filter_option("PROCESS", "Only this process's.")] = None,
     since: Annotated[str | None, text_option("TIME", "Only those created since; 12h looks back.")] = None,
 ) -> None:
     """List jobs, oldest first. --limit keeps the latest."""
     tx = invocation.moment()
     # What was deleted still has its jobs, so a name is only wrong if it has none.
-    if trigger and not list(jobs.search(tx.db, trigger=trigger, limit=1)):
-        catalog.get(tx.db, Trigger, trigger)
-    if process and not list(jobs.search(tx.db, process=process, limit=1)):
-        catalog.get(tx.db, Process, process)
+    for name in trigger or []:
+        if not list(jobs.search(tx.db, trigger=name, limit=1)):
+            catalog.get(tx.db, Trigger, name)
+    for name in process or []:
+        if not list(jobs.search(tx.db, process=name, limit=1)):
+            catalog.get(tx.db, Process, name)
     zone = tx.zone
     found = jobs.search(
         tx.db,
-        state=state and values.one_of(state, JOB_STATES),
+        state=choices(state, JOB_STATES),
         trigger=trigger,
         process=process,
         since=times.parse_time(since, zone, tx.now, look_back=True) if since else None,
@@ -70,21 +72,17 @@ class _LogCopier:
 
     def __init__(self, job_id: int, *, as_json: bool) -> None:
         self._job_id, self._as_json = job_id, as_json
-        self._path = run_files.log_path(invocation.engine().db.workdir, job_id)
+        path, job = invocation.read(lambda tx: (run_files.log_path(tx.db.workdir, job_id), jobs.get(tx.db, job_id)))
+        self._reader = LogReader(path, job.max_log)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.copied = 0
 
     def copy(self) -> None:
         if jobs.get(invocation.engine().db, self._job_id).started_at is None:
             return  # A file of that name would be from before a restore.
-        try:
-            with open(self._path, "rb") as log:
-                log.seek(self.copied)
-                while chunk := log.read(1 << 20):
-                    self.copied += len(chunk)
-                    self.write(chunk)
-        except FileNotFoundError:
-            pass
+        for chunk in self._reader.read():
+            self.copied += len(chunk)
+            self.write(chunk)
 
     def write(self, chunk: bytes) -> None:
         if self._as_json:
@@ -139,9 +137,27 @@ def wait(ids: Ids, as_json: Json = False) -> None:
         raise typer.Exit(1)
 
 
-def _end(ids: list[int], action: Callable[[Txn, int], Job], *, as_json: bool) -> None:
-    changed = invocation.write(lambda tx: [rendering.job(action(tx, job_id), tx.zone) for job_id in ids])
-    passes.settle_jobs(invocation.engine(), ProcessLauncher(invocation.engine()))  # This sends the signals.
+def _end(ids: list[int], *, kill: bool = False, lost: bool = False, as_json: bool) -> None:
+    request = signalling.Request(invocation.location(), ids, kill=kill)
+
+    def end(tx: Txn, job_id: int) -> Job:
+        if lost:
+            return job_control.declare_lost(tx, job_id)
+        return job_control.stop(tx, job_id, kill=kill, signalled=job_id in request.reached)
+
+    def record() -> list[Document]:
+        passes.settle_jobs(invocation.engine(), ProcessLauncher(invocation.engine()))  # One may have ended already.
+        return invocation.write(lambda tx: [rendering.job(end(tx, job_id), tx.zone) for job_id in ids])
+
+    try:
+        changed = request.make(record, lambda: output.say("The signal is sent. The database is busy; waiting for it."))
+    except StorageError as error:
+        if request.reached != set(ids):
+            raise
+        output.say(f"The signal is sent, and the end is recorded once the database works. Warning: {error.message}")
+        changed = [{"id": job_id, "state": "terminating" if kill else "stopping"} for job_id in ids]
+    else:
+        passes.settle_jobs(invocation.engine(), ProcessLauncher(invocation.engine()))  # This sends the signals.
     if as_json:
         output.emit_array(changed)
     else:
@@ -151,7 +167,7 @@ def _end(ids: list[int], action: Callable[[Txn, int], Job], *, as_json: bool) ->
 @commands.add("stop", "rpatrig job stop 12")
 def stop(ids: Ids, as_json: Json = False) -> None:
     """Cancel pending jobs, and ask running ones to end: with SIGTERM or, under --each-item, after this item."""
-    _end(ids, job_control.stop, as_json=as_json)
+    _end(ids, as_json=as_json)
 
 
 @commands.add("kill", "rpatrig job kill 12")
@@ -161,7 +177,7 @@ def kill(
     as_json: Json = False,
 ) -> None:
     """End jobs at once, with everything that they started."""
-    _end(ids, job_control.declare_lost if lost else partial(job_control.stop, kill=True), as_json=as_json)
+    _end(ids, kill=True, lost=lost, as_json=as_json)
 
 
 @commands.add("rerun", "rpatrig job rerun 12")
@@ -177,15 +193,15 @@ def suspend(
     as_json: Json = False,
 ) -> None:
     """From inside a job: when it exits 0, it is suspended and not finished, and gives up its runtime."""
-    if (job_id := session.enclosing_job(invocation.engine())) is None:
-        raise RpatrigError("only a running job can suspend itself.", "Call this from the job's own command.")
 
-    def mark(tx: Txn) -> None:
+    def mark(tx: Txn) -> int:
+        if (job_id := session.enclosing_job(tx)) is None:
+            raise RpatrigError("only a running job can suspend itself.", "Call this from the job's own command.")
         trigger = catalog.find(tx.db, Trigger, jobs.get(tx.db, job_id).trigger)
         zone = times.zone((trigger or tx.settings).timezone)
-        job_control.suspend(tx, job_id, times.parse_time(until, zone, tx.now) if until else None)
+        return job_control.suspend(tx, job_id, times.parse_time(until, zone, tx.now) if until else None).id
 
-    invocation.write(mark)
+    job_id = invocation.persisting(lambda: invocation.write(mark))
     if as_json:
         output.emit(_documents([job_id])[0])
 
@@ -193,6 +209,6 @@ def suspend(
 @commands.add("resume", "rpatrig job resume 12")
 def resume(job_id: Id, as_json: Json = False) -> None:
     """Run a suspended job's command again, as the same job, with its earlier output in RPATRIG_OUTPUT."""
-    invocation.write(lambda tx: job_control.resume(tx, jobs.get(tx.db, job_id), "an operator asked"))
+    invocation.write(lambda tx: job_control.resume(tx, jobs.get(tx.db, job_id), users.operator()))
     output.done(_documents([job_id])[0], f"Job {job_id} is resumed.", as_json=as_json)
     invocation.explain_how_jobs_start()

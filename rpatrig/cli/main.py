@@ -1,13 +1,34 @@
 """The entry point: runs one command, and turns whatever stops it into a message and an exit status."""
 
 import gc
+import json
 import os
 import signal
 import sys
 from typing import NoReturn
 
 from rpatrig.cli import output
+from rpatrig.model import locations
 from rpatrig.model.errors import RpatrigError, UsageError
+
+_HIDDEN_ARGUMENTS = "RPATRIG_HIDDEN_ARGUMENTS"
+
+
+def _arguments() -> list[str]:
+    """The arguments. If one holds a database password, the program first starts again without it, for `ps`."""
+    if hidden := os.environ.pop(_HIDDEN_ARGUMENTS, None):
+        return list(json.loads(hidden))
+    given = sys.argv[1:]
+    shown = [
+        "(hidden)"
+        if (before == "--db" or word.startswith("--db=") or "copy-to" in given) and locations.may_hold_password(word)
+        else word
+        for before, word in zip(["", *given], given, strict=False)
+    ]
+    if shown != given:
+        program = [sys.executable, *sys.orig_argv[1 : -len(given)]]
+        os.execve(sys.executable, [*program, *shown], os.environ | {_HIDDEN_ARGUMENTS: json.dumps(given)})
+    return given
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -46,7 +67,7 @@ def _status(arguments: list[str]) -> int:
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # Imports and bulk adds make many objects, and hardly any garbage.
     output.prepare_streams()
-    status = _status(sys.argv[1:])
+    status = _status(_arguments())
     try:
         if invocation := sys.modules.get("rpatrig.cli.invocation"):
             invocation.close()

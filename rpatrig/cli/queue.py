@@ -1,6 +1,7 @@
 """`queue`."""
 
 import json
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -26,7 +27,7 @@ from rpatrig.engine import intake, queues
 from rpatrig.engine.session import Txn
 from rpatrig.model import documents, limits, rendering, times, values
 from rpatrig.model.activity import ITEM_STATES
-from rpatrig.model.errors import RpatrigError, counted, listed, quoted
+from rpatrig.model.errors import RpatrigError, UsageError, counted, listed, quoted
 from rpatrig.model.items import NewItem, checked_reference, parse_priority
 from rpatrig.model.options import QUEUE, Given
 from rpatrig.model.records import Queue
@@ -83,6 +84,11 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add an item, and print its id."""
+    if data is None and not fields and not reference.strip():
+        hint = (
+            f"Give JSON, --set or --reference. To make a queue, use: {shlex.join(['rpatrig', 'queue', 'create', name])}"
+        )
+        raise UsageError("`queue add` adds an item, and this one would be empty.", hint)
     text = _item_data(data, fields or [])
 
     def add_item(tx: Txn) -> Document:

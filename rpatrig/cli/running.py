@@ -52,6 +52,9 @@ class _Log:
         self._next = event_lines.write_new(engine, self._next, as_json=self._as_json)
         event_lines.report_alerts(engine, self._first_id)
 
+    def say(self, text: str) -> None:
+        output.say(text)
+
     def trouble(self, error: RpatrigError | None) -> None:
         if error:
             output.error(RpatrigError(error.message, "The daemon keeps trying."))

@@ -1,10 +1,8 @@
 """`service`."""
 
 import os
-import re
 import sys
 from typing import Annotated
-from urllib.parse import unquote
 
 import typer
 
@@ -18,12 +16,6 @@ commands = Commands("Print what keeps passes running. It installs nothing.", "rp
 AsHost = Annotated[str | None, text_option("HOST", "The host name to run under.")]
 
 
-def _without_passwords(url: str) -> str:
-    address, _, query = re.sub(r"^(\w+://[^:@/]*):[^@/]*@", r"\1@", url).partition("?")
-    kept = [pair for pair in query.split("&") if pair and not unquote(pair.partition("=")[0]).endswith("password")]
-    return f"{address}?{'&'.join(kept)}" if kept else address
-
-
 def _variables() -> dict[str, str]:
     """The database goes in a variable, as a `tick` without arguments starts fastest."""
     location = invocation.location()
@@ -32,9 +24,12 @@ def _variables() -> dict[str, str]:
         if not os.path.exists(db.location):
             output.say(f"Warning: there is no state file at {db.label} yet. Passes fail until something is set up.")
         return {"RPATRIG_DB": os.path.abspath(location)}
-    if (public := _without_passwords(location)) != location:
-        output.say("The password is left out. Put it in ~/.pgpass, with mode 600.")
-    return {"RPATRIG_DB": public}
+    from rpatrig.store.postgres_address import Address
+
+    address = Address(location)
+    if address.secrets:
+        output.say("The password is left out. Put it in ~/.pgpass, with mode 600, and others in ~/.pg_service.conf.")
+    return {"RPATRIG_DB": address.without_secrets(), **address.variables()}
 
 
 def _argv(verb: str, host: str | None) -> list[str]:

@@ -119,7 +119,9 @@ def apply(
 
     gc.disable()  # A large file makes many objects and no cycles.
     setup = _read(file, encoding)
-    directory = os.path.dirname(os.path.abspath(file)) if os.path.isfile(file) else changes.current_directory()
+    directory = "/" if os.path.isabs(file) and os.path.isfile(file) else changes.current_directory()
+    if os.path.isfile(file):
+        directory = os.path.dirname(values.absolute(file, directory))
     if setup.tables[Calendar]:
         _read_calendar_files(setup, directory)
     found = invocation.confirming(

@@ -6,8 +6,10 @@ from rpatrig.cli import event_lines, invocation, output
 from rpatrig.engine import hosts, passes
 from rpatrig.model import rendering
 from rpatrig.model.activity import Event
+from rpatrig.model.errors import StatementError
 from rpatrig.runner import courier
 from rpatrig.runner.launcher import ProcessLauncher
+from rpatrig.system import units
 
 
 def _show(found: list[Event], *, as_json: bool) -> None:
@@ -34,12 +36,18 @@ def run_tick(
     # Cron mails whatever is printed, so only a person at a terminal is told what went well.
     watched = as_json or sys.stdout.isatty()
     bookmark = invocation.read(passes.bookmark) if watched else None
-    passes.make_pass(engine, host, ProcessLauncher(engine), start=start)
+    try:
+        passes.make_pass(engine, host, ProcessLauncher(engine), start=start)
+    except StatementError:
+        courier.send_due(engine)  # The failure has raised an alert.
+        raise
     courier.send_due(engine)
     if wait:
         from rpatrig.runner.waiting import work_off
 
         work_off(engine, host, start=start)
+    else:
+        units.note_unit(engine.db.workdir, "tick")
     if bookmark:
         found = passes.events_since(engine.db, bookmark)
         if as_json or not found or (found := [event for event in found if event.level != "error"]):

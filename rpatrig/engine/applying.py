@@ -225,6 +225,9 @@ def _explain_what_stays(tx: Txn, before: Snapshot, tables: dict[str, Table]) -> 
         if olds[name].auto_disabled and not table.get("disabled"):
             reason = olds[name].disabled_reason
             tx.notes.append(f"Trigger {quoted(name)} stays disabled until `rpatrig trigger enable`: {reason}.")
+        elif olds[name].disabled_by == "operator" and "disabled" not in table:
+            way_out = "Run `rpatrig trigger enable`, or write disabled = false."
+            tx.notes.append(f"Trigger {quoted(name)} stays disabled, as an operator switched it off. {way_out}")
     if tx.settings.timezone != before.settings.timezone:
         unstated = [name for name, table in tables.items() if not table.keys() & {"timezone", "calendar"}]
         if staying := [quoted(name) for name in unstated if olds[name].timezone != tx.settings.timezone]:

@@ -2,9 +2,8 @@
 
 import json
 import os
-import pwd
 from collections.abc import Callable, Hashable, Iterable
-from functools import cache
+from contextlib import suppress
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -16,6 +15,7 @@ from rpatrig.model.options import Given
 from rpatrig.model.records import Account, Machine, Named, Settings, Trigger, noun
 from rpatrig.store import catalog
 from rpatrig.store.catalog import R
+from rpatrig.system import users
 
 User = Named | Job
 T = TypeVar("T")
@@ -49,6 +49,10 @@ def _forget_answers(tx: Txn, changed: Named) -> None:
 
 
 def current_directory() -> str:
+    """The current directory by the name that the shell came by, so that a link such as `current` is followed."""
+    with suppress(OSError):
+        if os.path.isabs(named := os.environ.get("PWD", "")) and os.path.samefile(os.path.normpath(named), "."):
+            return os.path.normpath(named)
     try:
         return os.getcwd()
     except FileNotFoundError:
@@ -69,14 +73,6 @@ def draft(tx: Txn, base: R, given: Given, directory: str = "") -> R:
     return base._replace(**read(tx, type(base), given, directory))  # type: ignore[return-value]
 
 
-@cache
-def _operator() -> str:
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        return f"uid {os.getuid()}"
-
-
 def audit(
     tx: Txn,
     message: str,
@@ -89,7 +85,7 @@ def audit(
     tx.record(
         "info",
         "audit",
-        f"{message} by {_operator()}",
+        f"{message} by {users.operator()}",
         detail=detail or None,
         trigger=about.name if isinstance(about, Trigger) else trigger,
         subject=label(about) if about else None,
@@ -131,22 +127,27 @@ def save(tx: Txn, old: R | None, new: R) -> R:
     return new
 
 
-def remove(tx: Txn, record: Named, users: Iterable[User] = ()) -> None:
-    refuse_if_used(f"{label(record)} cannot be deleted", users)
+def remove(tx: Txn, record: Named, used_by: Iterable[User] = ()) -> None:
+    refuse_if_used(f"{label(record)} cannot be deleted", used_by)
     catalog.delete(tx.db, record)
     _forget_answers(tx, record)
     audit(tx, f"{label(record)} was deleted", about=record)
 
 
-def refuse_if_used(refusal: str, users: Iterable[User]) -> None:
-    if found := [label(user) for user in users]:
+def refuse_if_used(refusal: str, used_by: Iterable[User]) -> None:
+    if found := [label(user) for user in used_by]:
         hint = "Edit or delete what uses it first; a job can be ended with `rpatrig job stop`."
         raise InUseError(f"{refusal}: it is used by {listed(found)}.", hint)
 
 
+def _same_file(option: options.Option, *records: Named) -> bool:
+    paths = [getattr(record, option.column) for record in records]
+    return option.type is values.PATH and all(paths) and len(set(map(os.path.realpath, paths))) == 1
+
+
 def same_as(existing: R, wanted: R, edit_with: str = "") -> R:
     """Let an `add` be repeated, so that a set-up script can run twice; refuse one that differs."""
-    if differing := options.differing(existing, wanted):
+    if differing := [each for each in options.differing(existing, wanted) if not _same_file(each, existing, wanted)]:
         names = ", ".join(option.name for option in differing)
         edit_with = edit_with or f"{noun(type(existing))} edit"
         hint = f"Change it with `rpatrig {edit_with}`, or choose another name."

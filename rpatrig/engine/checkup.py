@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from rpatrig.engine import calendars, changes, fleet, health, packages, processes, targets
@@ -11,6 +12,7 @@ from rpatrig.model import times
 from rpatrig.model.errors import RpatrigError, counted, quoted
 from rpatrig.model.records import Account, Process, Trigger
 from rpatrig.store import catalog, state_file
+from rpatrig.system import units, users
 
 
 class Finding(NamedTuple):
@@ -29,6 +31,15 @@ def _database(tx: Txn) -> Iterator[Finding]:
     yield Finding("ok", f"{tx.db.label} {'answers' if tx.db.spans_computers else 'is whole'}")
 
 
+def _foreign_files(workdir: str, reference: str) -> Iterator[Finding]:
+    """A pass under `sudo` may have left files that shut the owner out."""
+    with suppress(OSError):
+        owner = os.stat(reference).st_uid
+        if foreign := next((entry.path for entry in os.scandir(workdir) if entry.stat().st_uid != owner), None):
+            hint = f"Run: sudo chown -R {shlex.quote(users.name_of(owner))} {shlex.quote(workdir)}"
+            yield Finding("error", f"{foreign} belongs to another user", hint)
+
+
 def _permissions(tx: Txn) -> Iterator[Finding]:
     paths = [tx.db.workdir] if tx.db.spans_computers else state_file.with_companions(tx.db.location)
     for path in filter(os.path.exists, paths):
@@ -36,6 +47,7 @@ def _permissions(tx: Txn) -> Iterator[Finding]:
             yield Finding("error", f"other users have access to {path}", f"Run: chmod go= {shlex.quote(path)}")
         if not os.access(path, os.R_OK | os.W_OK):
             yield Finding("error", f"you cannot write to {path}", "Check its owner and mode.")
+    yield from _foreign_files(tx.db.workdir, tx.db.workdir if tx.db.spans_computers else tx.db.location)
     secrets = {process.env_file for process in catalog.having(tx.db, Process)}
     secrets |= {account.env_file for account in catalog.having(tx.db, Account)}
     for path in sorted(path for path in secrets if path and os.path.isfile(path)):
@@ -97,6 +109,9 @@ def _passes(tx: Txn) -> Iterator[Finding]:
         # A pause is someone's choice, and with no trigger enabled no pass is missed.
         missed = problem.kind == "no-passes" and catalog.having(tx.db, Trigger, disabled=False)
         yield Finding("error" if missed else "warning", problem.message[0].lower() + problem.message[1:], problem.hint)
+    if doubt := units.doubt_about(tx.db.workdir):
+        hint = "Put KillMode=process in its [Service] section, or use the unit from `rpatrig service systemd`."
+        yield Finding("error" if doubt.certain else "warning", doubt.message, hint)
     if last > tx.now + tx.settings.host_timeout:
         yield Finding("warning", f"the last pass, at {times.readable(last, tx.zone)}, is ahead of the clock")
     for each in hosts if health.names_hosts(hosts) else ():

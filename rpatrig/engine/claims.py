@@ -1,8 +1,10 @@
 """The life of an item once it is in a queue: claimed, then finished, retried or abandoned."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
-from rpatrig.engine import queue_triggers
+from rpatrig.engine import isolation, queue_triggers
 from rpatrig.engine.session import Txn
 from rpatrig.model import times
 from rpatrig.model.activity import Attempt, Item, Job, Outcome
@@ -10,7 +12,14 @@ from rpatrig.model.errors import RpatrigError, quoted
 from rpatrig.model.records import Host, Queue, Trigger
 from rpatrig.store import catalog, items, jobs, triggers
 
-_HEADWAY = ("none", "idle", "failed", "progress")
+# What each kind of headway replaces.
+_HEADWAY = {
+    "idle": ("none",),
+    "failed": ("none", "idle"),
+    "progress": ("none", "idle", "failed", "tripped"),
+    "tripped": ("none", "idle", "failed", "progress"),
+}
+_STATE_AFTER = {None: "successful", "business": "failed", "application": "failed", "interrupted": "abandoned"}
 
 
 def label(item: Item) -> str:
@@ -35,9 +44,9 @@ def claim(tx: Txn, queue: str, job_id: int | None, count: int = 1) -> list[Item]
         catalog.get(tx.db, Queue, queue)
         return []
     timeout, paused, some_came_due = conditions
-    job = None if job_id is None else jobs.get(tx.db, job_id)
+    job = None if job_id is None else jobs.find(tx.db, job_id)
     claimed = []
-    if not paused and (job is None or _may_claim(tx, job)):
+    if not paused and (job_id is None or (job and _may_claim(tx, job))):
         if some_came_due:
             items.release_postponed(tx.db, queue, tx.now)
         claimed = items.claim(tx.db, queue, job_id, tx.now, tx.now + timeout, count)
@@ -49,16 +58,27 @@ def claim(tx: Txn, queue: str, job_id: int | None, count: int = 1) -> list[Item]
 def note_headway(tx: Txn, job_id: int | None, headway: str) -> None:
     """Remember the best that a job has done, which decides whether its trigger backs off when it ends."""
     if job_id is not None:
-        jobs.raise_headway(tx.db, job_id, headway, _HEADWAY[: _HEADWAY.index(headway)])
+        jobs.raise_headway(tx.db, job_id, headway, _HEADWAY[headway])
         if headway == "progress":
             triggers.end_backoff(tx.db, job_id)
 
 
-def resolve(tx: Txn, claim_or_id: str) -> Item:
+def trip_if_failing(tx: Txn, job_id: int | None, limit: int) -> bool:
+    """Whether a job that claims for itself has reported so many failures in a row that it should stop."""
+    if not (limit and job_id and (job := jobs.find(tx.db, job_id)) and job.failures_in_a_row >= limit):
+        return False
+    note_headway(tx, job_id, "tripped")
+    return True
+
+
+def resolve(tx: Txn, claim_or_id: str, job_id: int | None = None) -> Item:
     """The item that a claim is on, provided that the claim still stands. An operator may give a bare id."""
     if not (match := re.fullmatch(r"([0-9]{1,18})(?:\.([0-9]{1,18}))?", claim_or_id.strip())):
         raise RpatrigError(f"{quoted(claim_or_id)} is not a claim.", 'Give the "claim" value, such as 17.1.')
     item = items.get(tx.db, int(match[1]))
+    if match[2] and job_id is not None:
+        lost = item._replace(state="in-progress", attempts=int(match[2]), job_id=job_id, claimed_at=tx.now)
+        item = lost if item.state == "new" and items.restore_claim(tx.db, lost) else item
     if match[2] and (int(match[2]) != item.attempts or item.state == "new"):
         hint = f"The item was given up on and put back. See `rpatrig item show {item.id}`."
         raise RpatrigError(f"the claim {claim_or_id} has been superseded.", hint)
@@ -84,15 +104,27 @@ def _comes_back(tx: Txn, item: Item, at: float | None, cause: str, *, evaluate: 
             queue_triggers.evaluate(tx, trigger, cause)
 
 
+def _end_attempt(tx: Txn, item: Item, state: str, outcome: Outcome) -> bool:
+    """Store an attempt's result, also where the database has lost its claim. False if it has been superseded."""
+    if items.finish(tx.db, item, state, outcome, tx.now):
+        return True
+    return items.restore_claim(tx.db, item) and items.finish(tx.db, item, state, outcome, tx.now)
+
+
+def has_retry_left(item: Item, queue: Queue, state: str) -> bool:
+    """Whether an attempt that ends in this state is followed by another. An abandoned one may have been done."""
+    return item.retries_used < queue.retry_limit and (state != "abandoned" or bool(queue.retry_abandoned))
+
+
 def _retry_or_end(tx: Txn, item: Item, state: str, outcome: Outcome, *, evaluate: bool = True) -> bool:
-    if not items.finish(tx.db, item, state, outcome, tx.now):
+    if not _end_attempt(tx, item, state, outcome):
         return False
     note_headway(tx, item.job_id, "failed")
     queue = catalog.get(tx.db, Queue, item.queue)
     trigger = triggers.of_queue(tx.db, item.queue)
     trigger_name = trigger.name if trigger else None
     what = f"{label(item)} {'failed' if state == 'failed' else 'was abandoned'}: {outcome.reason}"
-    if item.retries_used >= queue.retries:
+    if not has_retry_left(item, queue, state):
         detail = None
         if state == "abandoned":
             detail = f"It may have been done. Check, then run `rpatrig item complete {item.id}` or `item retry`."
@@ -101,7 +133,7 @@ def _retry_or_end(tx: Txn, item: Item, state: str, outcome: Outcome, *, evaluate
     attempt = latest_attempt(item._replace(state=state, ended_at=tx.now, **outcome._asdict()))
     again_at = tx.now + queue.retry_delay if queue.retry_delay else None
     items.requeue(tx.db, item, attempt, again_at, item.retries_used + 1)
-    message = f"{what}; retry {item.retries_used + 1} of {queue.retries} follows"
+    message = f"{what}; retry {item.retries_used + 1} of {queue.retry_limit} follows"
     tx.record("warning", "item-retried", message, trigger=trigger_name, job_id=item.job_id)
     _comes_back(tx, item, again_at, "an item is to be retried", evaluate=evaluate)
     return True
@@ -114,9 +146,38 @@ def finish(tx: Txn, item: Item, outcome: Outcome) -> bool:
         return _retry_or_end(tx, item, "abandoned", Outcome(reason=outcome.reason), evaluate=not item.job_id)
     if outcome.failure == "application":
         return _retry_or_end(tx, item, "failed", outcome._replace(reason=outcome.reason or "no reason given"))
-    if finished := items.finish(tx.db, item, "failed" if outcome.failure else "successful", outcome, tx.now):
+    if finished := _end_attempt(tx, item, _STATE_AFTER[outcome.failure], outcome):
         note_headway(tx, item.job_id, "progress")
     return finished
+
+
+def ended_as(tx: Txn, item: Item, state: str) -> bool:
+    """Whether this attempt is on record with this end, as after a commit whose answer never came."""
+    current = items.find(tx.db, item.id)
+    attempts = history(tx, current) if current else []
+    return any((each.number, each.state) == (item.attempts, state) for each in attempts)
+
+
+def has_outcome(tx: Txn, item: Item, outcome: Outcome) -> bool:
+    return ended_as(tx, item, _STATE_AFTER[outcome.failure])
+
+
+def finish_late(tx: Txn, claim: str, outcome: Outcome) -> None:
+    """Record a result that had to wait in its job's journal, if its claim still stands."""
+    item = items.find(tx.db, int(claim.partition(".")[0]))
+    if item and item.claim == claim and item.state == "in-progress":
+        _guard(tx, item, partial(finish, tx, item, outcome))
+
+
+def _guard(tx: Txn, item: Item, step: Callable[[], object]) -> None:
+    """Take a pass's step for one item, and abandon the item if that fails."""
+
+    def abandon(cause: str) -> None:
+        reason = f"rpatrig could not deal with it: {cause}"
+        items.finish(tx.db, item, "abandoned", Outcome(reason=reason), tx.now)
+        tx.record("error", "item-abandoned", f"{label(item)} was abandoned: {reason}", job_id=item.job_id)
+
+    isolation.guarded(tx, step, abandon)
 
 
 def postpone(tx: Txn, item: Item, until: float) -> None:
@@ -130,7 +191,7 @@ def postpone(tx: Txn, item: Item, until: float) -> None:
 
 def give_back(tx: Txn, item: Item) -> None:
     """Undo a claim on an item that nothing has touched."""
-    current = items.get(tx.db, item.id)
+    current = items.find(tx.db, item.id)
     # The next holder gets the same claim value, so that alone does not say that the item is still ours.
     if current == item:
         items.requeue(tx.db, item, None, item.postpone, item.retries_used)
@@ -140,14 +201,15 @@ def release_from(tx: Txn, job: Job) -> None:
     """Deal with the items that a job ended without finishing. Its own queue is reassessed by the caller."""
     for item in items.held_by(tx.db, job.id):
         outcome = Outcome(reason=f"job {job.id} ended without finishing it")
-        _retry_or_end(tx, item, "abandoned", outcome, evaluate=item.queue != job.queue)
+        _guard(tx, item, partial(_retry_or_end, tx, item, "abandoned", outcome, evaluate=item.queue != job.queue))
 
 
 def settle_timeouts(tx: Txn) -> None:
     for item in items.timed_out(tx.db, tx.now):
         held = times.format_duration(int(tx.now - (item.claimed_at or tx.now)))
         if item.job_id is None:
-            _retry_or_end(tx, item, "abandoned", Outcome(reason=f"its claim timed out after {held}"))
+            outcome = Outcome(reason=f"its claim timed out after {held}")
+            _guard(tx, item, partial(_retry_or_end, tx, item, "abandoned", outcome))
         else:
             # The job may still be at work on it, so it is never handed to another.
             items.mark_overdue(tx.db, item)

@@ -1,51 +1,118 @@
 """Recording the end of a job, and all that follows from it for its items and its trigger."""
 
-from rpatrig.engine import claims, queue_triggers, unfired
+from collections.abc import Callable
+
+from rpatrig.engine import claims, isolation, queue_triggers, unfired
 from rpatrig.engine.session import Txn
-from rpatrig.model.activity import ACTIVE_STATES, Ending, Job
+from rpatrig.model import times
+from rpatrig.model.activity import ACTIVE_STATES, FINAL_STATES, Ending, Job
 from rpatrig.model.errors import quoted
-from rpatrig.model.records import Trigger
+from rpatrig.model.records import Host, Trigger
 from rpatrig.store import catalog, items, jobs
 
+_SHORTAGE_ALERT_AFTER = times.MINUTE
 
-def disable(tx: Txn, trigger: Trigger, reason: str, level: str, since: float | None = None) -> Trigger:
-    """Switch a trigger off without an operator's asking."""
+
+def disable(tx: Txn, trigger: Trigger, reason: str, *, expired: bool = False) -> Trigger:
+    """Switch a trigger off without an operator's asking: for a failure, with an alert, or at its --disable-at."""
     message = f"Trigger {quoted(trigger.name)} was disabled automatically: {reason}"
-    tx.record(level, "disabled", message, trigger=trigger.name, span=(since or tx.now, None))
-    return catalog.update(tx.db, trigger, disabled=True, auto_disabled=True, disabled_reason=reason, next_at=None)
+    level, by, since = ("info", "expiry", trigger.disable_at) if expired else ("error", "failure", tx.now)
+    tx.record(level, "disabled", message, trigger=trigger.name, span=(since, None))
+    off = {"disabled": True, "auto_disabled": True, "next_at": None}
+    return catalog.update(tx.db, trigger, **off, disabled_by=by, disabled_reason=reason)
+
+
+def guard_trigger(tx: Txn, trigger: Trigger, step: Callable[[], object]) -> None:
+    """Take a pass's step for one trigger, and disable the trigger if that fails."""
+    isolation.guarded(tx, step, lambda cause: disable(tx, trigger, cause))
+
+
+def guard_job(tx: Txn, job: Job, step: Callable[[], object]) -> None:
+    """Take a pass's step for a job that has no process, and fault the job if that fails."""
+
+    def fault(cause: str) -> None:
+        how = "lost" if job.state in ACTIVE_STATES else "unlaunchable"
+        end(tx, job, Ending(how, reason=f"rpatrig could not deal with it: {cause}"))
+
+    isolation.guarded(tx, step, fault)
 
 
 def _disable_for_failing(tx: Txn, trigger: Trigger, reason: str) -> Trigger:
     unfired.record_dropped(tx, trigger, "disabled")
-    return disable(tx, trigger, reason, "error")
+    return disable(tx, trigger, reason)
 
 
 def _final_state(job: Job, ending: Ending) -> tuple[str, str | None]:
+    stop_reason = job.reason if job.operator_stopped else ending.reason or job.reason
+    if ending.how != "lost" and (ending.killed or job.state == "terminating"):
+        return "stopped", stop_reason
     if ending.how != "exited":
         return "faulted", ending.reason
-    told_to_stop = ending.stopped or job.state != "running"
+    if job.headway == "tripped":
+        return "faulted", "too many attempts failed in a row; the other items were left as they are"
     if ending.exit_code == 0 and not job.suspending:
         return "successful", job.reason or ending.reason
-    if told_to_stop:
-        return "stopped", job.reason if job.operator_stopped else ending.reason or job.reason
+    if ending.stopped or job.state != "running":
+        return "stopped", stop_reason
     if ending.exit_code == 0:
         return "suspended", None
     return "faulted", ending.reason or f"exit status {ending.exit_code}"
 
 
-def end_run(tx: Txn, job_id: int, run: int, ending: Ending) -> None:
-    """Record how a run ended, unless someone has already."""
-    if not (job := jobs.find(tx.db, job_id)) or job.runs != run:
+def take_back(tx: Txn, job: Job, run: int, host: str | None, account: str | None, *, alert: bool = True) -> Job:
+    """Put on record a run that began on this computer, and that the database does not have."""
+    if alert:
+        message = f"Job {job.id} was {job.state} in the database, but had been started here. It is not started again"
+        detail = "The database has lost changes, as in a failover or a restore. Items that it shows as new may be done."
+        tx.record("error", "database", message, detail=detail, trigger=job.trigger, job_id=job.id)
+    machine = found.machine if (found := catalog.find(tx.db, Host, host or "")) else None
+    place = {"host": host, "machine": machine, "account": account}
+    return jobs.update(tx.db, job, state="running", runs=run, started_at=job.started_at or tx.now, due_at=None, **place)
+
+
+def end_run(tx: Txn, launched: Job, ending: Ending) -> None:
+    """Record how a run ended, unless someone has already. `launched` is the job as it was when the run began."""
+    result = f"exit status {ending.exit_code}" if ending.exit_code is not None else ending.reason
+    if not (job := jobs.find(tx.db, launched.id)) or job.created_at != launched.created_at:
+        message = f"The database has lost job {launched.id} of {quoted(launched.process)}, which ended with {result}"
+        tx.record("error", "database", message, detail=_last_lines(ending), trigger=launched.trigger)
+        return
+    if job.runs < launched.runs and job.state not in FINAL_STATES:
+        job = take_back(tx, job, launched.runs, launched.host, launched.account, alert=ending.how != "starved")
+    if job.runs > launched.runs:
         return
     if job.state in ACTIVE_STATES:
-        end(tx, job, ending)
+        settle(tx, job, ending)
     elif job.exit_code is None and ending.exit_code is not None:
-        message = f"Job {job.id} was declared lost, but ran on and ended with exit status {ending.exit_code}"
+        message = f"Job {job.id} was declared lost, but ran on and ended with {result}"
         tx.record("error", "job-faulted", message, trigger=job.trigger, job_id=job.id)
         jobs.update(tx.db, job, exit_code=ending.exit_code, output=ending.output, log_tail=ending.log_tail)
 
 
+def settle(tx: Txn, job: Job, ending: Ending) -> None:
+    """Record the end of an active job's run, which may be that it never began."""
+    if ending.how != "starved":
+        guard_job(tx, job, lambda: end(tx, job, ending))
+        return
+    put_back(tx, job, ending.reason or "")
+    if host := catalog.find(tx.db, Host, job.host or ""):
+        since = catalog.update(tx.db, host, short_since=host.short_since or tx.now).short_since or tx.now
+        if tx.now >= since + _SHORTAGE_ALERT_AFTER:
+            message = f"Jobs on host {quoted(host.name)} have had to wait since {times.readable(since, tx.zone)}"
+            tx.record("error", "host", f"{message}: {ending.reason}", repeats=True)
+
+
+def _last_lines(ending: Ending) -> str | None:
+    return "\n".join(ending.log_tail[-2000:].splitlines()[-20:]) if ending.log_tail else None
+
+
 def end(tx: Txn, job: Job, ending: Ending) -> None:
+    if ending.by_operator and not job.operator_stopped:
+        verb = "killed" if ending.killed else "stopped"
+        job = jobs.update(tx.db, job, operator_stopped=True, reason=f"{verb} by an operator")
+    for claim, outcome in ending.unrecorded:
+        if outcome.failure or not job.suspending:  # Otherwise the job keeps the item.
+            claims.finish_late(tx, claim, outcome)
     state, reason = _final_state(job, ending)
     suspended = state == "suspended"
     job = jobs.update(
@@ -62,17 +129,20 @@ def end(tx: Txn, job: Job, ending: Ending) -> None:
         overdue=False,
     )
     message = f"Job {job.id} of {quoted(job.process)} " + ("faulted" if state == "faulted" else f"is {state}")
-    level, detail = ("error", ending.log_tail) if state == "faulted" else ("info", None)
-    detail = "\n".join(detail[-2000:].splitlines()[-20:]) if detail else None
+    level, detail = ("error", _last_lines(ending)) if state == "faulted" else ("info", None)
     message += f": {reason}" if reason else ""
     tx.record(level, f"job-{state}", message, detail=detail, trigger=job.trigger, job_id=job.id)
     if not suspended:
         claims.release_from(tx, job)
     if trigger := catalog.find(tx.db, Trigger, job.trigger):
-        trigger = _keep_score(tx, trigger, job, ending)
-        if trigger.queue is not None and not job.operator_stopped:
-            _reassess(tx, trigger, job, ending)
+        guard_trigger(tx, trigger, lambda: _tell_trigger(tx, trigger, job, ending))
     tx.db.announce()
+
+
+def _tell_trigger(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> None:
+    trigger = _keep_score(tx, trigger, job, ending)
+    if trigger.queue is not None and not job.operator_stopped:
+        _reassess(tx, trigger, job, ending)
 
 
 def _keep_score(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> Trigger:
@@ -98,8 +168,9 @@ def _keep_score(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> Trigger:
 def _reassess(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> None:
     headway = jobs.get(tx.db, job.id).headway  # Releasing its items may have changed it.
     stalled = headway == "failed" or (headway == "none" and _ignored_items(tx, job))
-    if job.queue == trigger.queue and (stalled or ending.how == "tripped"):
-        trigger = queue_triggers.back_off(tx, trigger, hold=ending.how == "tripped")
+    tripped = "tripped" in (ending.how, headway)
+    if job.queue == trigger.queue and (stalled or tripped):
+        trigger = queue_triggers.back_off(tx, trigger, hold=tripped)
     if trigger.reassess:
         queue_triggers.evaluate(tx, trigger, f"job {job.id} ended")
 
@@ -109,8 +180,8 @@ def _ignored_items(tx: Txn, job: Job) -> bool:
     return not suspended_with_one and items.count_ready(tx.db, job.queue or "", tx.now, 1) > 0
 
 
-def put_back(tx: Txn, job: Job) -> None:
-    """A pass gave this job a runtime and died before its command was started, so it waits again."""
+def put_back(tx: Txn, job: Job, cause: str) -> None:
+    """Let a job wait again that was given a runtime, but whose command was not started."""
     if job.state != "running":
         end(tx, job, Ending(stopped=True))
         return
@@ -125,5 +196,4 @@ def put_back(tx: Txn, job: Job) -> None:
         started_at=job.started_at if resumed else None,
         due_at=tx.now + job.alert_pending,
     )
-    message = f"Job {job.id} waits again: rpatrig was interrupted before it started the command"
-    tx.record("warning", "job-requeued", message, trigger=job.trigger, job_id=job.id)
+    tx.record("warning", "job-requeued", f"Job {job.id} waits again: {cause}", trigger=job.trigger, job_id=job.id)

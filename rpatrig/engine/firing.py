@@ -4,7 +4,7 @@ from itertools import islice
 from math import ceil, inf
 from typing import TYPE_CHECKING
 
-from rpatrig.engine import changes, job_creation, time_triggers, unfired
+from rpatrig.engine import changes, endings, job_creation, time_triggers, unfired
 from rpatrig.engine.job_creation import Order
 from rpatrig.engine.session import Txn
 from rpatrig.engine.time_triggers import shown
@@ -18,10 +18,32 @@ if TYPE_CHECKING:
     from rpatrig.rules.schedule import Occurrence, Schedule
 
 
+def expire(tx: Txn, trigger: Trigger) -> Trigger:
+    """Disable a trigger whose --disable-at has come. Its times from before that still count."""
+    if trigger.queue is None and trigger.next_at is not None and trigger.next_at <= tx.now:
+        trigger = settle(tx, trigger)
+    when = shown(trigger, trigger.disable_at or tx.now)
+    return endings.disable(tx, trigger, f"its --disable-at time, {when}, has passed", expired=True)
+
+
+def _first_unsettled(tx: Txn, trigger: Trigger, after: float) -> tuple[Trigger, float]:
+    """After a clock that was behind is put right, pass over the times that were dealt with, or predate the trigger."""
+    if trigger.settled_until is None:
+        return trigger, after
+    reached = [int(at) for at in (trigger.settled_until, trigger.scheduled_since - 1) if at <= tx.now]
+    if trigger.settled_until <= tx.now:
+        trigger = catalog.update(tx.db, trigger, settled_until=None)
+    if (settled := max(reached, default=after)) > after:
+        message = f"Skipped: its times up to {shown(trigger, settled)} had passed before the clock went back"
+        tx.record("info", "clock", message, trigger=trigger.name)
+    return trigger, max(settled, after)
+
+
 def settle(tx: Txn, trigger: Trigger) -> Trigger:
     """Deal with every time of a due trigger up to now: fire at most one, and account for the rest."""
     assert trigger.next_at is not None
-    after, until = trigger.next_at - 1, min(tx.now, (trigger.disable_at or inf) - 1)
+    trigger, after = _first_unsettled(tx, trigger, trigger.next_at - 1)
+    until = max(after, min(tx.now, (trigger.disable_at or inf) - 1))
 
     def work_out() -> "tuple[Schedule, Occurrence | None, float | None]":
         plan = time_triggers.schedule(tx, trigger)

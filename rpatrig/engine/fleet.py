@@ -1,6 +1,5 @@
 """Folders, hosts, and the things that are assigned to folders: accounts, machines and queues."""
 
-import os
 import pwd
 from typing import TypeVar
 
@@ -23,6 +22,7 @@ from rpatrig.model.records import (
     noun,
 )
 from rpatrig.store import catalog, jobs, triggers
+from rpatrig.system import env_files
 
 A = TypeVar("A", bound=Account | Machine | Queue)
 ASSIGNABLE = (Account, Machine, Queue)
@@ -48,9 +48,7 @@ def _users(tx: Txn, record: Account | Machine | Queue | Host, folder: str | None
 
 def problems(account: Account) -> list[str]:
     """What would make a launch under this account fail on this computer."""
-    found = []
-    if account.env_file and not os.path.isfile(account.env_file):
-        found.append(f"the environment file {account.env_file} does not exist")
+    found = env_files.problems(account.env_file)
     if account.os_user:
         try:
             pwd.getpwnam(account.os_user)
@@ -100,10 +98,12 @@ def delete(tx: Txn, kind: type[Account | Machine | Host], name: str) -> None:
     if isinstance(record, Machine):
         users += catalog.having(tx.db, Host, machine=name)
     elif isinstance(record, Account):
-        # A folder's only account is what its triggers run under, though none of them names it.
+        # Triggers that name no account run under it, if without it they would have none, or someone else's secrets.
         for folder in folders_of(record):
-            if members(tx, folder, Account) == [name]:
-                users += [user for user in triggers.in_folder(tx.db, folder) if user not in users]
+            others = [catalog.get(tx.db, Account, each) for each in members(tx, folder, Account) if each != name]
+            if not others or (record.is_shared and not any(other.is_shared for other in others)):
+                unnamed = (user for user in triggers.in_folder(tx.db, folder) if not user.targets[0].account)
+                users += [user for user in unnamed if user not in users]
     changes.remove(tx, record, users)
     if kind is Host and name == LOCAL_HOST and not tx.db.spans_computers:
         tx.warn("`tick` and `daemon` now need --host.")

@@ -76,7 +76,7 @@ def standstill(tx: Txn, hosts: list[HostLoad]) -> list[Problem]:
         if installation.last_pass_at is not None:
             message = f"Passes have stopped: the last was at {times.readable(installation.last_pass_at, tx.zone)}"
         found.append(Problem("no-passes", message, "Run `rpatrig daemon`, or `rpatrig tick` from cron each minute."))
-    if installation.paused:
+    if installation.all_paused:
         found.append(Problem("paused", "Everything is paused, so no job starts", "Run `rpatrig unpause`."))
     elif connected and all(host.paused for host in connected):
         hint = f"Run `rpatrig unpause --host {shlex.quote(connected[0].name)}`."
@@ -134,7 +134,7 @@ def status(tx: Txn, rows: int, *, every_queue: bool = False) -> Status:
         now=tx.now,
         timezone=tx.settings.timezone,
         last_pass_at=installation.last_pass_at,
-        paused=bool(installation.paused),
+        paused=bool(installation.all_paused),
         problems=problems(tx),
         hosts=host_loads(tx),
         trigger_counts=overview.trigger_counts(tx.db),

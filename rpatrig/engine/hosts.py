@@ -7,31 +7,44 @@ from rpatrig.engine.session import Txn
 from rpatrig.model import times
 from rpatrig.model.errors import NotFoundError, RpatrigError, quoted
 from rpatrig.model.records import DEFAULT, LOCAL_HOST, Host, Machine
-from rpatrig.store import catalog, jobs
+from rpatrig.store import catalog, computers, jobs
 from rpatrig.store.database import Database
 
 
 def default_name(db: Database) -> str:
-    return os.uname().nodename if db.spans_computers else LOCAL_HOST
+    """The host that passes here run as. After a change of hostname it is the old one, unless the new was added."""
+    if not db.spans_computers:
+        return LOCAL_HOST
+    known_as, hostname = db.computer.partition(":")[0], os.uname().nodename
+    return hostname if known_as != hostname and catalog.find(db, Host, hostname) else known_as
+
+
+def _was_renamed(tx: Txn, host: Host) -> bool:
+    """Whether the host's computer is this one under an earlier hostname, and not another that shares our home."""
+    silent = host.status(tx.now, tx.settings.host_timeout) != "connected"
+    return silent and computers.shares_directory(host.bound_to or "", tx.db.computer)
 
 
 def check_in(tx: Txn, name: str) -> Host:
     """Note that a pass is running under this name, on this computer."""
-    computer = tx.db.computer
+    if computer := tx.db.computer:
+        tx.db.check_owner()
+        computers.remember(computer)
+    host = catalog.find(tx.db, Host, name)
     # With a shared database, a computer joins just by running a pass under its own name.
-    if computer and name == default_name(tx.db) and not catalog.find(tx.db, Host, name):
-        changes.save(tx, None, Host(name, catalog.get(tx.db, Machine, DEFAULT).name))
-    if name == LOCAL_HOST and not catalog.find(tx.db, Host, name):
+    if not host and computer and name == default_name(tx.db):
+        host = changes.save(tx, None, Host(name, catalog.get(tx.db, Machine, DEFAULT).name))
+    if not host and name == LOCAL_HOST:
         raise NotFoundError(f"the host {quoted(name)} has been deleted.", "Use --host, or run: rpatrig host add local")
-    host = catalog.get(tx.db, Host, name)
-    if host.computer not in (None, computer):
+    host = host or catalog.get(tx.db, Host, name)
+    if host.bound_to not in (None, computer) and not _was_renamed(tx, host):
         raise RpatrigError(
-            f"host {quoted(name)} is bound to {host.computer}, and this is {computer}.",
+            f"host {quoted(name)} is bound to {host.bound_to}, and this is {computer}.",
             "Use another --host. If that computer is gone for good, run `rpatrig host unbind`.",
         )
     if host.silence_reported:
         tx.record("info", "host", f"Host {quoted(name)} is connected again")
-    return catalog.update(tx.db, host, computer=computer, connected=True, seen_at=tx.now, silence_reported=False)
+    return catalog.update(tx.db, host, bound_to=computer, connected=True, seen_at=tx.now, silence_reported=False)
 
 
 def check_out(tx: Txn, name: str) -> None:
@@ -45,7 +58,7 @@ def unbind(tx: Txn, name: str) -> Host:
     running = [job for job in jobs.unfinished(tx.db, host=name) if job.state != "suspended"]
     changes.refuse_if_used(f"{changes.label(host)} cannot be unbound", running)
     changes.audit(tx, f"{changes.label(host)} was unbound from its computer")
-    return catalog.update(tx.db, host, computer=None, connected=False)
+    return catalog.update(tx.db, host, bound_to=None, connected=False)
 
 
 def report_silent(tx: Txn) -> None:
@@ -62,8 +75,8 @@ def report_silent(tx: Txn) -> None:
 def set_paused(tx: Txn, name: str | None, *, paused: bool) -> None:
     """Pause or unpause one host or, with no name, everything."""
     if name is None:
-        changed = catalog.installation(tx.db).paused != paused
-        catalog.update_installation(tx.db, **({"paused": True} if paused else {"paused": False, "moved_to": None}))
+        changed = catalog.installation(tx.db).all_paused != paused
+        catalog.update_installation(tx.db, all_paused=paused, **({} if paused else {"successor": None}))
     else:
         host = catalog.get(tx.db, Host, name)
         changed = catalog.update(tx.db, host, paused=paused) is not host

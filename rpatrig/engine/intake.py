@@ -43,7 +43,7 @@ def _needs_reference(queue: Queue, where: str, option: str) -> RpatrigError:
 
 
 def _open_queue(db: Database, name: str) -> Queue:
-    if destination := catalog.moved_to(db):
+    if destination := catalog.successor(db):
         cause = f"this installation has moved to {destination}, so an item added here would never run."
         raise RpatrigError(cause, "Point --db or RPATRIG_DB there. To go on using this one, run `rpatrig unpause`.")
     return catalog.get(db, Queue, name)
@@ -65,11 +65,11 @@ def add(tx: Txn, queue_name: str, item: NewItem) -> int:
 class _Spool:
     """Items parked on disk, so that no lock is held while they are read, however slowly they come."""
 
-    def __init__(self, file: IO[bytes], source: Iterable[NewItem]) -> None:
+    def __init__(self, file: IO[bytes], source: Iterable[NewItem], most: int) -> None:
         self._file, self._sizes = file, []
         self.total = 0
         self.first_without_reference: int | None = None
-        for chunk in _chunked(source):
+        for chunk in _chunked(source, most):
             lines, *columns = zip(*chunk, strict=True)
             batch = Batch.of(columns)
             if self.first_without_reference is None and None in batch.references:
@@ -85,13 +85,13 @@ class _Spool:
             yield lines, Batch(*batch)
 
 
-def _chunked(source: Iterable[NewItem]) -> Iterator[list[NewItem]]:
+def _chunked(source: Iterable[NewItem], most: int) -> Iterator[list[NewItem]]:
     chunk: list[NewItem] = []
     size = 0
     for item in source:
         chunk.append(item)
         size += len(item[1])
-        if len(chunk) == _CHUNK_ITEMS or size > _CHUNK_CHARACTERS:
+        if len(chunk) == most or size > _CHUNK_CHARACTERS:
             yield chunk
             chunk, size = [], 0
     if chunk:
@@ -99,15 +99,15 @@ def _chunked(source: Iterable[NewItem]) -> Iterator[list[NewItem]]:
 
 
 @contextmanager
-def _spooled(engine: Engine, source: Iterable[NewItem]) -> Iterator[_Spool]:
+def _spooled(db: Database, source: Iterable[NewItem]) -> Iterator[_Spool]:
     import errno
     import tempfile
 
     # Beside the database, because the usual temporary directory is often held in memory.
-    directory = engine.db.workdir if os.path.isdir(engine.db.workdir) else None
+    directory = db.workdir if os.path.isdir(db.workdir) else None
     try:
         with tempfile.SpooledTemporaryFile(1 << 22, dir=directory) as file:
-            yield _Spool(file, source)
+            yield _Spool(file, source, min(_CHUNK_ITEMS, items.largest_batch(db)))
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -156,8 +156,9 @@ def add_many(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Added:
     """Add all or nothing, in bounded memory, with one evaluation."""
-    _check_bulk(_open_queue(engine.db, queue_name), skip_duplicates=skip_duplicates)
-    with _spooled(engine, source) as spool, engine.transaction("write", rehearse=rehearse) as tx:
+    with engine.transaction("read") as tx:
+        _check_bulk(_open_queue(tx.db, queue_name), skip_duplicates=skip_duplicates)
+    with _spooled(engine.db, source) as spool, engine.transaction("write", rehearse=rehearse) as tx:
         queue = _open_queue(tx.db, queue_name)
         _check_bulk(queue, skip_duplicates=skip_duplicates)
         if queue.unique and (line := spool.first_without_reference) is not None:

@@ -12,17 +12,21 @@ from rpatrig.model.records import Queue
 from rpatrig.store import catalog, items
 
 Verb = Literal["completed", "failed", "failed for good", "postponed"]
+STATE_AFTER = {"completed": "successful", "failed": "failed", "failed for good": "failed", "postponed": "postponed"}
 
 
 def by_ids(tx: Txn, ids: Iterable[int]) -> Iterable[Item]:
     return (items.get(tx.db, item_id) for item_id in dict.fromkeys(ids))
 
 
-def in_state(tx: Txn, queue: str, state: str) -> Iterable[Item]:
-    """A queue's items in one state, a few at a time. The caller must move each out of that state."""
+def in_states(tx: Txn, queue: str, states: list[str], *, business: bool) -> Iterable[Item]:
+    """A queue's items in these states. Those that someone found to be wrong come only with `business`."""
     catalog.get(tx.db, Queue, queue)
-    while some := items.first_in_state(tx.db, queue, state, 50):
-        yield from some
+    found = items.ended_as(tx.db, queue, states)
+    ids = [item_id for item_id, failure in found if business or failure != "business"]
+    if left := len(found) - len(ids):
+        tx.notes.append(f"Left {counted(left, 'business failure')} alone. To retry those too, use --business.")
+    return by_ids(tx, ids)
 
 
 def retry(tx: Txn, chosen: Iterable[Item], *, confirmed: bool = False) -> list[int]:
@@ -64,7 +68,12 @@ def delete(tx: Txn, chosen: Iterable[Item], *, keep_references: bool = False) ->
 
 def take_over(tx: Txn, item: Item, verb: Verb, *, confirmed: bool) -> Item:
     """An operator ends a claim that is someone else's."""
-    retried = verb == "failed" and item.retries_used < catalog.get(tx.db, Queue, item.queue).retries
+    retried = verb == "failed" and claims.has_retry_left(item, catalog.get(tx.db, Queue, item.queue), "failed")
+    if retried and item.state == "abandoned" and not confirmed:
+        cause = f"item {item.id} was abandoned, so it may have been done, and failing it starts a retry."
+        raise UnconfirmedError(
+            cause, "Use --business to fail it for good, or check that it was not done and use --yes."
+        )
     if (retried or verb == "postponed") and item.state == "in-progress" and item.job_id and not confirmed:
         cause = f"job {item.job_id} may still be working on item {item.id}, so putting it back may have it done twice."
         raise UnconfirmedError(cause, "End the job first with `rpatrig job kill`, or use --yes.")

@@ -45,12 +45,23 @@ def start_now(
             when = time_triggers.shown(trigger, ran.fired_for)
             tx.notes.append(f"{when} has already fired. Use `rpatrig job rerun`, or --force, to run it again.")
             return []
+    if force:
+        blueprints = [job._replace(max_running=None) for job in blueprints]
     orders = [job_creation.order(tx, trigger, job, "no-limit" if force else None) for job in blueprints]
     if not (ids := job_creation.fill(tx, trigger, orders, occasion)):
         tx.notes.append(f"{job_creation.ALREADY_PENDING}. Let them run first (`rpatrig tick --wait`), or use --force.")
     elif scheduled_for is not None:
         firing.record_made_up(tx, trigger, scheduled_for, len(ids))
     return ids
+
+
+def _most_running(tx: Txn, name: str) -> int | None:
+    """How many jobs a trigger keeps itself to, so that a rerun waits its turn too."""
+    if not (trigger := catalog.find(tx.db, Trigger, name)):
+        return None
+    if trigger.queue is None:
+        return job_creation.most_running(tx, trigger)
+    return trigger.max_jobs if queue_triggers.running_covers(tx, trigger) else None
 
 
 def rerun(tx: Txn, job_id: int) -> int:
@@ -62,7 +73,7 @@ def rerun(tx: Txn, job_id: int) -> int:
     account, machine, host = (part or None for part in job.target)
     targets.check(tx, Trigger("", queue=job.queue, account=account, machine=machine, host=host), process.folder)
     again = job._replace(folder=process.folder, manual=True, created_at=tx.now, due_at=tx.now + job.alert_pending)
-    [new_id] = job_creation.create(tx, again, 1)
+    [new_id] = job_creation.create(tx, again._replace(max_running=_most_running(tx, job.trigger)), 1)
     changes.audit(tx, f"job {new_id} was created as a rerun of job {job.id}", trigger=job.trigger)
     return new_id
 
@@ -77,14 +88,19 @@ def cancel(tx: Txn, job: Job, reason: str) -> Job:
     return job
 
 
-def stop(tx: Txn, job_id: int, *, kill: bool = False) -> Job:
-    """Ask for a job's end. The signal itself is sent on the job's computer, by whoever sees this first."""
+def stop(tx: Txn, job_id: int, *, kill: bool = False, signalled: bool = False) -> Job:
+    """Ask for a job's end. The signal is sent on the job's computer, by whoever sees this first.
+
+    With `signalled`, it was sent while the database was busy, and the job may have ended of it.
+    """
     job = jobs.get(tx.db, job_id)
-    if job.state in FINAL_STATES:
+    verb = "killed" if kill else "stopped"
+    if job.state in FINAL_STATES and not (signalled and job.operator_stopped):
         tx.notes.append(f"Job {job.id} had already ended: it is {job.state}.")
         return job
-    verb = "killed" if kill else "stopped"
     changes.audit(tx, f"job {job.id} was {verb}", trigger=job.trigger)
+    if job.state in FINAL_STATES:
+        return job
     if job.state not in ACTIVE_STATES:
         return cancel(tx, job, f"{verb} by an operator while it was {job.state}")
     tx.db.announce()
@@ -102,7 +118,7 @@ def mark_stopping(tx: Txn, job_id: int, reason: str) -> None:
 
 def ran_elsewhere(tx: Txn, job: Job) -> bool:
     host = catalog.find(tx.db, Host, job.host or "")
-    return job.host is not None and tx.db.spans_computers and (host is None or host.computer != tx.db.computer)
+    return job.host is not None and tx.db.spans_computers and (host is None or host.bound_to != tx.db.computer)
 
 
 def declare_lost(tx: Txn, job_id: int) -> Job:
@@ -124,14 +140,16 @@ def suspend(tx: Txn, job_id: int, until: float | None) -> Job:
     job = jobs.get(tx.db, job_id)
     if job.state != "running":
         raise RpatrigError(f"job {job.id} is {job.state}, so it cannot suspend itself.")
-    return jobs.update(tx.db, job, suspending=True, resume_at=until)
+    return jobs.update(tx.db, job, suspending=True, resume_at=until, resumed_by=None)
 
 
-def resume(tx: Txn, job: Job, cause: str) -> Job:
+def resume(tx: Txn, job: Job, by: str | None) -> Job:
+    """Let a suspended job run again, at someone's word or, with None, because its time has come."""
     if job.state == "running" and job.suspending:
-        return jobs.update(tx.db, job, resume_at=tx.now)  # The answer came before it had exited.
+        return jobs.update(tx.db, job, resume_at=tx.now, resumed_by=by)  # The answer came before it had exited.
     if job.state != "suspended":
         raise RpatrigError(f"job {job.id} is {job.state}, not suspended.")
+    cause = f"{by} asked" if by else "its time has come"
     tx.record("info", "job-resumed", f"Job {job.id} is resumed: {cause}", trigger=job.trigger, job_id=job.id)
     tx.db.announce()
-    return jobs.update(tx.db, job, state="resumed", resume_at=tx.now, due_at=tx.now + job.alert_pending)
+    return jobs.update(tx.db, job, state="resumed", resume_at=tx.now, resumed_by=by, due_at=tx.now + job.alert_pending)

@@ -25,6 +25,11 @@ def merged_inputs(process: Process, trigger: Trigger, given: dict[str, Any] | No
     return {**json.loads(process.inputs), **json.loads(trigger.inputs), **(given or {})}
 
 
+def most_running(tx: Txn, trigger: Trigger) -> int | None:
+    """How many of a time trigger's jobs may run at once on a target, if its strategy sets a limit."""
+    return trigger.jobs if (trigger.strategy or tx.settings.jobs_count_strategy) == "per-trigger" else None
+
+
 def blueprint(
     tx: Txn,
     trigger: Trigger,
@@ -55,6 +60,8 @@ def blueprint(
         alert_pending=trigger.alert_pending,
         alert_running=trigger.alert_running,
         due_at=tx.now + trigger.alert_pending,
+        max_log=trigger.max_log or process.max_log,
+        max_running=most_running(tx, trigger) if trigger.queue is None else None,
     )
 
 

@@ -6,10 +6,9 @@ from contextlib import closing
 from typing import NamedTuple
 
 from rpatrig.engine import changes
-from rpatrig.engine.session import Engine, Txn
+from rpatrig.engine.session import Engine, Txn, start_afresh
 from rpatrig.model.errors import RpatrigError, StorageError, counted
-from rpatrig.model.records import Host
-from rpatrig.store import catalog, copying, jobs, opening
+from rpatrig.store import catalog, copying, items, jobs, opening
 from rpatrig.store.database import Database
 
 
@@ -27,8 +26,8 @@ def move(engine: Engine, location: str) -> Moved:
         _check_empty(target)
         with engine.transaction("write") as tx:
             _check_idle(tx)
-            was_paused = bool(catalog.installation(tx.db).paused)
-            catalog.update_installation(tx.db, paused=True, moved_to=target.label)
+            was_paused = bool(catalog.installation(tx.db).all_paused)
+            catalog.update_installation(tx.db, all_paused=True, successor=target.label)
             changes.audit(tx, f"the installation was moved from {tx.db.label} to {target.label}")
         try:
             with engine.transaction("write") as tx:
@@ -44,13 +43,11 @@ def move(engine: Engine, location: str) -> Moved:
 
 def _fill(target: Database, source: Database, *, paused: bool) -> dict[str, int]:
     target.prepare()
-    with target.transaction("write"):
+    with target.transaction("schema"):
         _check_empty(target)
         opening.migrate(target, 0)
         rows = copying.copy_rows(source, target)
-        catalog.update_installation(target, token=os.urandom(8).hex(), paused=paused, moved_to=None)
-        for host in catalog.having(target, Host):
-            catalog.update(target, host, computer=None, connected=False)
+        start_afresh(target, os.urandom(8).hex(), paused=paused)
     return rows
 
 
@@ -58,6 +55,10 @@ def _check_idle(tx: Txn) -> None:
     if running := jobs.count_active(tx.db, "host").total():
         cause = f"{counted(running, 'job')} still running, and only this database would learn how they end."
         raise RpatrigError(cause, "Run `rpatrig pause --wait` first.")
+    if claimed := items.count_in_progress(tx.db):
+        cause = f"{counted(claimed, 'item')} still in progress, and only this database would learn the result."
+        hint = "Run `rpatrig pause`, and wait for the workers. A suspended job that holds one has to end first."
+        raise RpatrigError(cause, hint)
 
 
 def _check_empty(target: Database) -> None:

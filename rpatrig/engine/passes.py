@@ -1,92 +1,137 @@
 """The pass: settle what happened, fire what is due, start what can run."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple, TypeVar
 
-from rpatrig.engine import calendars, claims, dispatch, endings, firing, hosts, queue_triggers, time_triggers, upkeep
+from rpatrig.engine import (
+    calendars,
+    claims,
+    clock,
+    dispatch,
+    endings,
+    firing,
+    hosts,
+    isolation,
+    queue_triggers,
+    upkeep,
+)
 from rpatrig.engine.dispatch import Launcher, NoLauncher
 from rpatrig.engine.session import Engine, Txn
 from rpatrig.model import times
-from rpatrig.model.activity import Ending, Event, Job
-from rpatrig.model.errors import RpatrigError
+from rpatrig.model.activity import WAITING_STATES, Ending, Event, Job
+from rpatrig.model.errors import RpatrigError, StatementError
 from rpatrig.model.records import Host, Trigger
 from rpatrig.store import catalog, events, jobs, triggers
 from rpatrig.store.database import Database
 
-
-@contextmanager
-def _launching(engine: Engine, launcher: Launcher) -> Iterator[Txn]:
-    """A transaction whose reserved jobs start if, and only once, it has committed."""
-    try:
-        with engine.transaction("write") as tx:
-            yield tx
-    except BaseException:
-        launcher.rolled_back()
-        raise
-    launcher.committed()
+T = TypeVar("T")
 
 
-def _settle_jobs(tx: Txn, launcher: Launcher) -> None:
-    for job in jobs.active_on_computer(tx.db, tx.db.computer):
+def _transact(engine: Engine, launcher: Launcher, work: Callable[[Txn], T], *, rehearse: bool = False) -> T:
+    """Do a pass's work in one transaction, in which one bad trigger, job or item does not fail the rest."""
+    careful = False
+    while True:
+        try:
+            with engine.transaction("write", rehearse=rehearse) as tx:
+                tx.is_pass, tx.careful = True, careful
+                return work(tx)
+        except isolation.NeedsCareError:
+            launcher.rolled_back()
+            careful = True
+        except BaseException:
+            launcher.rolled_back()
+            raise
+
+
+def _launching(engine: Engine, launcher: Launcher, work: Callable[[Txn], int | None]) -> bool:
+    """Do the work, and start the jobs that it reserved once it has committed. True if more may be waiting."""
+    reserved = _transact(engine, launcher, work)
+    unstarted = launcher.committed()
+
+    def put_back(tx: Txn) -> None:
+        for job, ending in unstarted:
+            endings.end_run(tx, job, ending)
+
+    if unstarted:
+        _transact(engine, launcher, put_back)
+    return reserved == launcher.batch and not unstarted
+
+
+def _settle_jobs(tx: Txn, launcher: Launcher, host: Host | None = None) -> None:
+    """Record what has become of this computer's jobs; with a `host`, also of those that the database lost."""
+    active = jobs.active_on_computer(tx.db, tx.db.computer)
+    for job in active:
         sighting = launcher.inspect(job)
         if isinstance(sighting, Ending):
-            endings.end(tx, job, sighting)
+            endings.settle(tx, job, sighting)
         elif sighting == "unstarted":
-            endings.put_back(tx, job)
+            endings.put_back(tx, job, "rpatrig was interrupted before it started the command")
+    for job_id in sorted(launcher.jobs_with_files() - {job.id for job in active}) if host else ():
+        stray = jobs.find(tx.db, job_id)
+        if (
+            host
+            and stray
+            and stray.state in (*WAITING_STATES, "suspended")
+            and (trace := launcher.trace(stray)).started
+        ):
+            dispatch.take_back(tx, stray, trace, host, launcher)
 
 
 def _fire_due(tx: Txn) -> None:
-    for trigger in _in_known_zones(tx, triggers.expired(tx.db, tx.now)):
-        if trigger.queue is None and trigger.next_at is not None and trigger.next_at <= tx.now:
-            trigger = firing.settle(tx, trigger)  # Times from before --disable-at still count.
-        when = time_triggers.shown(trigger, trigger.disable_at or tx.now)
-        endings.disable(tx, trigger, f"its --disable-at time, {when}, has passed", "info", trigger.disable_at)
-    due = list(_in_known_zones(tx, triggers.due(tx.db, tx.now)))
-    for name in {trigger.calendar for trigger in due if trigger.calendar}:
-        calendars.warn_if_useless(tx, name)
-    for trigger in due:
-        if trigger.queue is None:
-            firing.settle(tx, trigger)
-        else:
-            queue_triggers.evaluate(tx, trigger, "it was due for another look")
+    for trigger in triggers.expired(tx.db, tx.now):
+        endings.guard_trigger(tx, trigger, partial(firing.expire, tx, trigger))
+    calendars_checked: set[str | None] = {None}
+    for trigger in triggers.due(tx.db, tx.now):
+        endings.guard_trigger(tx, trigger, partial(_fire, tx, trigger, calendars_checked))
 
 
-def _in_known_zones(tx: Txn, found: list[Trigger]) -> Iterator[Trigger]:
-    """One trigger from a computer with newer zone data must not stop every pass here."""
-    for trigger in found:
-        try:
-            times.zone(trigger.timezone)
-        except RpatrigError as error:
-            endings.disable(tx, trigger, error.message, "error")
-        else:
-            yield trigger
+def _fire(tx: Txn, trigger: Trigger, calendars_checked: set[str | None]) -> None:
+    times.zone(trigger.timezone)  # It may come from a computer with newer zone data.
+    if trigger.calendar not in calendars_checked:
+        calendars.warn_if_useless(tx, trigger.calendar or "")
+        calendars_checked.add(trigger.calendar)
+    if trigger.queue is None:
+        firing.settle(tx, trigger)
+    else:
+        queue_triggers.evaluate(tx, trigger, "it was due for another look")
 
 
 def _pass(tx: Txn, host_name: str, launcher: Launcher, *, fire: bool, start: bool) -> int:
     host = hosts.check_in(tx, host_name)
-    installation = upkeep.watch_clock(tx)
-    _settle_jobs(tx, launcher)
+    installation = clock.watch(tx)
+    _settle_jobs(tx, launcher, host)
     claims.settle_timeouts(tx)
     upkeep.settle_job_timers(tx)
     hosts.report_silent(tx)
     if fire:
         _fire_due(tx)
     if installation.prune_at <= tx.now:
-        upkeep.prune(tx, launcher)
+        isolation.guarded(tx, lambda: upkeep.prune(tx, launcher), lambda cause: upkeep.put_off_pruning(tx, cause))
     return dispatch.dispatch(tx, host, launcher) if start else 0
 
 
-def _start_the_rest(engine: Engine, host_name: str, launcher: Launcher, started: int) -> None:
-    while started == launcher.batch:
-        with _launching(engine, launcher) as tx:
-            started = dispatch.dispatch(tx, catalog.get(tx.db, Host, host_name), launcher)
+def _start_the_rest(engine: Engine, host_name: str, launcher: Launcher) -> None:
+    while _launching(engine, launcher, lambda tx: dispatch.dispatch(tx, catalog.get(tx.db, Host, host_name), launcher)):
+        pass
 
 
 def make_pass(engine: Engine, host: str, launcher: Launcher, *, fire: bool = True, start: bool = True) -> None:
-    with _launching(engine, launcher) as tx:
-        started = _pass(tx, host, launcher, fire=fire, start=start)
-    _start_the_rest(engine, host, launcher, started)
+    try:
+        if _launching(engine, launcher, lambda tx: _pass(tx, host, launcher, fire=fire, start=start)):
+            _start_the_rest(engine, host, launcher)
+    except StatementError as error:
+        report_failure(engine, "Passes fail", error)
+        raise
+
+
+def report_failure(engine: Engine, what: str, error: RpatrigError) -> None:
+    """Raise an alert, once a day, for a failure that waiting will not mend. The database may not take that either."""
+    with suppress(RpatrigError), engine.transaction("write") as tx:
+        tx.is_pass = True
+        message = f"{what} on {times.local_date(tx.now, tx.zone)}: {error.message}"
+        tx.record("error", "database", message, detail=error.hint or None, repeats=True)
 
 
 class Bookmark(NamedTuple):
@@ -107,21 +152,27 @@ def events_since(db: Database, mark: Bookmark) -> list[Event]:
 
 def rehearse_pass(engine: Engine, host: str, *, start: bool = True) -> list[Event]:
     """The events that a pass would record now. It is the real pass, rolled back."""
-    with engine.transaction("write", rehearse=True) as tx:
+
+    def rehearse(tx: Txn) -> list[Event]:
         mark = bookmark(tx)
         _pass(tx, host, NoLauncher(), fire=True, start=start)
         return events_since(tx.db, mark)
 
+    return _transact(engine, NoLauncher(), rehearse, rehearse=True)
+
 
 def hand_over(engine: Engine, job: Job, ending: Ending, launcher: Launcher, *, start: bool = True) -> None:
     """Record a job's end, and give its runtime to the next job in the same transaction."""
-    started = 0
-    with _launching(engine, launcher) as tx:
-        endings.end_run(tx, job.id, job.runs, ending)
+
+    def record(tx: Txn) -> int:
+        endings.end_run(tx, job, ending)
         host = catalog.find(tx.db, Host, job.host or "")
-        if start and host and host.connected and host.computer == tx.db.computer:
-            started = dispatch.dispatch(tx, host, launcher)
-    _start_the_rest(engine, job.host or "", launcher, started)
+        if start and ending.how != "starved" and host and host.connected and host.bound_to == tx.db.computer:
+            return dispatch.dispatch(tx, catalog.update(tx.db, host, short_since=None), launcher)
+        return 0
+
+    if _launching(engine, launcher, record):
+        _start_the_rest(engine, job.host or "", launcher)
 
 
 def has_unsettled_jobs(tx: Txn, launcher: Launcher) -> bool:
@@ -136,5 +187,4 @@ def settle_jobs(engine: Engine, launcher: Launcher) -> None:
     with engine.transaction("read") as tx:
         unsettled = has_unsettled_jobs(tx, launcher)
     if unsettled:
-        with _launching(engine, launcher) as tx:
-            _settle_jobs(tx, launcher)
+        _launching(engine, launcher, lambda tx: _settle_jobs(tx, launcher))

@@ -11,6 +11,7 @@ from rpatrig.model.errors import RpatrigError, UsageError, listed, quoted
 from rpatrig.model.options import Given
 from rpatrig.model.records import DEFAULT, Folder, Process, Trigger
 from rpatrig.store import catalog, jobs
+from rpatrig.system import env_files
 
 
 def install_command(name: str) -> str:
@@ -49,6 +50,10 @@ def _draft(tx: Txn, base: Process, given: Given, directory: str) -> Process:
     process = changes.draft(tx, base, given, directory)
     if process.command is None and process.shell is None:
         raise UsageError(f"{quoted(process.name)} has no command.", "Give one after `--`, or use --shell.")
+    if process.item_timeout and not process.each_item:
+        raise UsageError(
+            "--item-timeout limits one item's command, so it needs --each-item.", "For a job, use --kill-after."
+        )
     return process._replace(
         cwd=process.cwd or directory or changes.current_directory(),
         path=process.path or changes.current_path(),
@@ -68,9 +73,7 @@ def problems(process: Process) -> list[str]:
         found.append(f"the program {quoted(program)} cannot be found{hint}")
     elif files and not any(os.access(path, os.X_OK) for path in files):
         found.append(f"the program {quoted(program)} is not executable (use chmod +x)")
-    if process.env_file and not os.path.isfile(process.env_file):
-        found.append(f"the environment file {process.env_file} does not exist")
-    return found
+    return found + env_files.problems(process.env_file)
 
 
 def _save(tx: Txn, old: Process | None, new: Process, *, check_users: bool = True) -> Process:

@@ -31,7 +31,7 @@ def schedule(tx: Txn, trigger: Trigger, as_if_since: float = inf) -> "Schedule":
         calendar=tx.calendar(trigger.calendar) if trigger.calendar else None,
         on_holiday=trigger.on_holiday,
         working_day=trigger.working_day,
-        since=trigger.scheduled_since if as_if_since >= trigger.scheduled_since - 1 else 0.0,
+        since=trigger.scheduled_since if min(as_if_since, tx.now) >= trigger.scheduled_since - 1 else 0.0,
     )
 
 

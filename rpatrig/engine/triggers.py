@@ -6,6 +6,7 @@ from typing import Any
 from rpatrig.engine import (
     calendars,
     changes,
+    firing,
     job_control,
     job_creation,
     processes,
@@ -117,7 +118,7 @@ def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Tr
     due_since = old.next_at if old and old.next_at is not None and old.next_at <= tx.now else None
     if old and not changed.isdisjoint(TIMES):
         anchor = float(int(tx.now)) if "every" in changed else old.anchor
-        new = new._replace(anchor=anchor, scheduled_since=due_since or tx.now)
+        new = new._replace(anchor=anchor, scheduled_since=due_since or tx.now, settled_until=None)
     changes.asked_once(tx, "clock", lambda: catalog.see_clock(tx.db, tx.now))
     if old and due_since and _still_due(tx, old, new, due_since):
         return new
@@ -148,9 +149,12 @@ def _still_due(tx: Txn, old: Trigger, new: Trigger, since: float) -> bool:
 
 def _switched(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
     if new.disabled and not (old and old.disabled):
-        return new._replace(disabled_reason="disabled by an operator" if old else "added as disabled")
+        by = new.disabled_by or ("operator" if old else "setup")
+        reason = "disabled by an operator" if by == "operator" else "disabled by a file" if old else "added as disabled"
+        return new._replace(disabled_by=by, disabled_reason=reason)
     if old and old.disabled and not new.disabled:
-        new = new._replace(disabled_reason=None, auto_disabled=False, acknowledged=False, launch_failures=0, faults=0)
+        new = new._replace(disabled_by=None, disabled_reason=None, auto_disabled=False, acknowledged=False)
+        new = new._replace(launch_failures=0, faults=0)
         if new.expired(tx.now):
             tx.notes.append(f"The --disable-at time of {quoted(new.name)} has passed, so it was cleared.")
             return new._replace(disable_at=None)
@@ -237,6 +241,11 @@ def _refuse_if_packaged(trigger: Trigger) -> None:
         raise RpatrigError(cause, hint)
 
 
+def _as_a_pass_would_leave(tx: Txn, trigger: Trigger) -> Trigger:
+    """Let a --disable-at that has come take effect now, or the next pass would undo the enabling that follows."""
+    return firing.expire(tx, trigger) if trigger.expired(tx.now) and not trigger.disabled else trigger
+
+
 def edit(
     tx: Txn,
     name: str,
@@ -252,6 +261,8 @@ def edit(
     if not packaged:
         _refuse_if_packaged(old)
     own, of_process = _split(given)
+    if "disabled" in own and not changes.read(tx, Trigger, {"disabled": own["disabled"]}, directory)["disabled"]:
+        old = _as_a_pass_would_leave(tx, old)
     new = _draft(tx, old, own, directory)
     if not new.process:
         raise UsageError("a trigger needs a process, so it cannot be unset.")
@@ -271,8 +282,11 @@ def restated(tx: Txn, old: Trigger, given: Given, directory: str) -> Trigger:
     """The trigger with these as its only options. Left out, its zone is its calendar's or else stays."""
     usual_zone = "" if given.get("calendar") else old.timezone
     new = _draft(tx, old._replace(**_UNSET), given, directory, usual_zone)
-    # Switching these on would undo a safeguard, or clear the time that ended them.
-    return new._replace(disabled=True) if old.auto_disabled or (old.disabled and new.expired(tx.now)) else new
+    if not old.disabled:
+        return new._replace(disabled_by="setup") if new.disabled else new
+    # Switching these on would undo a safeguard or a person's decision, or clear the time that ended them.
+    stays_off = old.auto_disabled or new.expired(tx.now) or (old.disabled_by == "operator" and "disabled" not in given)
+    return new._replace(disabled=True) if stays_off else new
 
 
 def restate(tx: Txn, old: Trigger, given: Given, directory: str, *, confirmed: bool, packaged: bool = False) -> Trigger:
@@ -285,7 +299,7 @@ def restate(tx: Txn, old: Trigger, given: Given, directory: str, *, confirmed: b
 
 def enable(tx: Txn, name: str) -> Trigger:
     """Switch it on. For one that is on, this still ends a back-off."""
-    old = catalog.get(tx.db, Trigger, name)
+    old = _as_a_pass_would_leave(tx, catalog.get(tx.db, Trigger, name))
     if not old.disabled and old.backoff_until is None:
         return catalog.update(tx.db, old, launch_failures=0, faults=0)
     return _save(tx, old, old._replace(disabled=False), confirmed=True, strict=False)
@@ -295,7 +309,7 @@ def disable(tx: Txn, name: str) -> Trigger:
     """Switch it off. For one that was disabled automatically, this says that someone has seen it."""
     old = catalog.get(tx.db, Trigger, name)
     if old.disabled:
-        return catalog.update(tx.db, old, acknowledged=bool(old.auto_disabled))
+        return catalog.update(tx.db, old, acknowledged=bool(old.auto_disabled), disabled_by="operator")
     return _save(tx, old, old._replace(disabled=True), confirmed=True, strict=False)
 
 

@@ -1,39 +1,16 @@
-"""The parts of a pass that look after the installation: the clock, overdue jobs and pruning."""
+"""The parts of a pass that look after the installation: overdue jobs and pruning."""
 
 from collections import defaultdict
 
-from rpatrig.engine import job_control, job_creation, queue_triggers, time_triggers
+from rpatrig.engine import job_control, job_creation
 from rpatrig.engine.dispatch import Launcher
 from rpatrig.engine.session import Txn
 from rpatrig.model import times
 from rpatrig.model.activity import WAITING_STATES, Job
-from rpatrig.model.records import Installation
 from rpatrig.store import catalog, events, items, jobs, triggers
 
-_LARGE_JUMP = 2 * times.DAY
-_CLOCK_JITTER = 2.0
 # Small steps keep the write lock short. A pass a minute still clears over a million rows of each kind a day.
 PRUNE_STEP = 1000
-
-
-def watch_clock(tx: Txn) -> Installation:
-    """Notice a clock that has jumped since the last pass."""
-    before = catalog.installation(tx.db)
-    prune_at = before.prune_at
-    if tx.now < before.clock_seen - _CLOCK_JITTER:
-        behind = times.format_duration(int(before.clock_seen - tx.now))
-        tx.record("warning", "clock", f"The clock is {behind} behind the last pass; schedules go on from now")
-        for trigger in triggers.not_yet_due(tx.db, tx.now):
-            if trigger.queue is None:
-                since = min(trigger.scheduled_since, tx.now)
-                time_triggers.reschedule(tx, catalog.update(tx.db, trigger, scheduled_since=since))
-            else:
-                queue_triggers.look_again_by(tx, catalog.update(tx.db, trigger, backoff_until=None), tx.now)
-        prune_at = tx.now + times.DAY
-    elif before.last_pass_at and tx.now > before.last_pass_at + _LARGE_JUMP:
-        prune_at = tx.now + times.DAY  # If the jump is wrong, all history would look old.
-    catalog.update_installation(tx.db, clock_seen=tx.now, last_pass_at=tx.now, prune_at=prune_at)
-    return before._replace(prune_at=prune_at)
 
 
 def settle_job_timers(tx: Txn) -> None:
@@ -41,7 +18,7 @@ def settle_job_timers(tx: Txn) -> None:
     stuck: defaultdict[tuple[str, str, float], list[Job]] = defaultdict(list)
     for job in jobs.due(tx.db, tx.now):
         if job.state == "suspended":
-            job_control.resume(tx, job, "its time has come")
+            job_control.resume(tx, job, job.resumed_by)
             continue
         jobs.update(tx.db, job, due_at=None, overdue=True)
         waiting = job.state in WAITING_STATES
@@ -69,3 +46,8 @@ def prune(tx: Txn, launcher: Launcher) -> None:
         triggers.prune_firings(tx.db, before, PRUNE_STEP),
     )
     catalog.update_installation(tx.db, prune_at=tx.now + (0 if PRUNE_STEP in removed else times.MINUTE))
+
+
+def put_off_pruning(tx: Txn, cause: str) -> None:
+    tx.record("error", "database", f"Old history could not be removed, and is tried again in a day: {cause}")
+    catalog.update_installation(tx.db, prune_at=tx.now + times.DAY)

@@ -1,12 +1,11 @@
 """The claim loop, for `--each-item` and Python's `work()`. Finishing and claiming the next share a commit."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from rpatrig.engine import claims
 from rpatrig.engine.session import Engine, Txn
 from rpatrig.model.activity import Item, Outcome
-from rpatrig.model.errors import NotFoundError, RpatrigError, StorageError
+from rpatrig.model.errors import OutageError, RpatrigError
 from rpatrig.store import items, jobs
 
 Done = Sequence[tuple[Item, Outcome]]
@@ -17,7 +16,7 @@ class NotAttemptedError(RpatrigError):
 
 
 class Worker:
-    """`keep_trying` is asked, when the database fails, whether to try again. It needs a `job_id`.
+    """`keep_trying` is asked, during an outage of the database, whether to try again. It does the waiting.
 
     With `suspendable`, a job that suspends itself keeps the item at hand, and begins with it when it is resumed.
     """
@@ -32,7 +31,7 @@ class Worker:
         failure_limit: int | None = None,
         suspendable: bool = False,
         should_stop: Callable[[], bool] = lambda: False,
-        keep_trying: Callable[[], bool] = lambda: False,
+        keep_trying: Callable[[OutageError], bool] = lambda outage: False,
     ) -> None:
         self._engine, self._queue, self._job_id = engine, queue, job_id
         self._batch, self._failure_limit = batch, failure_limit
@@ -40,6 +39,7 @@ class Worker:
         self._failures_in_a_row = 0
         self._suspendable, self.resumed_with = suspendable, set[str]()
         self.handled = 0
+        self.unrecorded: Done = ()  # results that the database has not taken yet
 
     @property
     def tripped(self) -> bool:
@@ -52,9 +52,12 @@ class Worker:
             done: list[tuple[Item, Outcome]] = []
             try:
                 for item in claimed:
+                    if item.claim not in self.resumed_with and self._should_stop():
+                        break
                     done.append((item, outcome := handle(item)))
-                    self._failures_in_a_row = self._failures_in_a_row + 1 if outcome.failure == "application" else 0
-                    if self._failures_in_a_row and self.tripped:
+                    went_wrong = outcome.failure in ("application", "interrupted")
+                    self._failures_in_a_row = self._failures_in_a_row + 1 if went_wrong else 0
+                    if went_wrong and self.tripped:
                         break
             except BaseException as error:
                 if len(done) < len(claimed) and not isinstance(error, NotAttemptedError):
@@ -70,32 +73,35 @@ class Worker:
         """Record these outcomes and claim the next items, in one transaction."""
         routine = not untouched and all(outcome.failure in (None, "business") for _, outcome in done)
         self.handled += len(done)
-        unsure = False
+        self.unrecorded, unsure = done, False
+        claimed: list[Item] = []
         while True:
             try:
-                with self._engine.transaction("claim" if routine else "write") as tx:
-                    if (first or unsure) and (claimed := self._claimed_after(tx, done, untouched)):
-                        if not unsure:
-                            self.resumed_with = {item.claim for item in claimed}
-                        return claimed
-                    self._record(tx, done, untouched, quietly=unsure)
-                    if last or self.tripped or self._should_stop():
-                        return []
-                    return claims.claim(tx, self._queue, self._job_id, self._batch)
-            except StorageError:
-                if not self._keep_trying():
+                # After a commit with no answer, only a "write" waits until that commit has landed or failed.
+                with self._engine.transaction("claim" if routine and not unsure else "write") as tx:
+                    claimed = [item for item in claimed if items.find(tx.db, item.id) == item]
+                    if first and not claimed:
+                        claimed = self._kept_through_suspension(tx)
+                    if not claimed:
+                        self._record(tx, done, untouched, unsure=unsure)
+                        if not (last or self.tripped or self._should_stop()):
+                            claimed = claims.claim(tx, self._queue, self._job_id, self._batch)
+            except OutageError as outage:
+                if not self._keep_trying(outage):
                     raise
                 unsure = True
+            else:
+                self.unrecorded = ()
+                return claimed
 
-    def _claimed_after(self, tx: Txn, done: Done, untouched: Sequence[Item]) -> list[Item]:
-        """Items that the job holds and we have not seen: from before a suspension, or a commit whose reply was lost."""
-        seen = {item.claim for item, _ in done} | {item.claim for item in untouched}
-        held = items.held_by(tx.db, self._job_id or 0)
-        return [item for item in held if item.queue == self._queue and item.claim not in seen]
+    def _kept_through_suspension(self, tx: Txn) -> list[Item]:
+        kept = [item for item in items.held_by(tx.db, self._job_id or 0) if item.queue == self._queue]
+        self.resumed_with = {item.claim for item in kept}
+        return kept
 
     def _keeps(self, tx: Txn, outcome: Outcome) -> bool:
         """Whether the command suspended its job, which takes asking and then exiting 0."""
-        if not (job := jobs.get(tx.db, self._job_id or 0)).suspending:
+        if not (job := jobs.find(tx.db, self._job_id or 0)) or not job.suspending:
             return False
         if outcome.failure:
             jobs.update(tx.db, job, suspending=False, resume_at=None)
@@ -105,18 +111,16 @@ class Worker:
 
     def _settled_by_own_job(self, tx: Txn, item: Item) -> bool:
         """A command may complete, fail or postpone its item itself."""
-        if self._job_id is None or jobs.get(tx.db, self._job_id).ended_at is not None:
+        job, current = jobs.find(tx.db, self._job_id or 0), items.find(tx.db, item.id)
+        if not job or job.ended_at is not None or not current:
             return False
-        with suppress(NotFoundError):
-            attempts = claims.history(tx, items.get(tx.db, item.id))
-            return any((each.number, each.job_id) == (item.attempts, self._job_id) for each in attempts)
-        return False
+        return any((each.number, each.job_id) == (item.attempts, job.id) for each in claims.history(tx, current))
 
-    def _record(self, tx: Txn, done: Done, untouched: Sequence[Item], *, quietly: bool) -> None:
+    def _record(self, tx: Txn, done: Done, untouched: Sequence[Item], *, unsure: bool) -> None:
         for item, outcome in done:
-            if self._suspendable and self._keeps(tx, outcome):
+            if (self._suspendable and self._keeps(tx, outcome)) or (unsure and claims.has_outcome(tx, item, outcome)):
                 continue
-            if not claims.finish(tx, item, outcome) and not quietly and not self._settled_by_own_job(tx, item):
+            if not claims.finish(tx, item, outcome) and not self._settled_by_own_job(tx, item):
                 result = f"failure ({outcome.reason})" if outcome.failure else "success"
                 message = f"{claims.label(item)}: claim {item.claim} no longer stood when it ended in {result}"
                 level = "warning" if outcome.failure else "error"  # Done, and handed out again: perhaps done twice.
@@ -124,3 +128,5 @@ class Worker:
         for item in untouched:
             if item.claim not in self.resumed_with:  # That one was begun before the suspension.
                 claims.give_back(tx, item)
+        if self.tripped:
+            claims.note_headway(tx, self._job_id, "tripped")

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rpatrig.model import limits
 from rpatrig.model.records import Account, Process, Target
 
 WAITING_STATES = ("pending", "resumed")
@@ -18,7 +19,7 @@ EVENT_KINDS = (
     *("job-started", "job-successful", "job-faulted", "job-stopped"),
     *("job-suspended", "job-resumed", "job-requeued", "job-overdue"),
     *("item-failed", "item-abandoned", "item-retried", "item-overdue", "item-superseded", "duplicates"),
-    *("paused", "unpaused", "host", "clock", "calendar", "alert-command", "audit"),
+    *("paused", "unpaused", "host", "clock", "calendar", "alert-command", "database", "audit"),
 )
 
 
@@ -41,6 +42,8 @@ class Job(NamedTuple):
     alert_pending: float
     alert_running: float | None
     due_at: float | None  # when it is overdue or, if it is suspended, resumes
+    max_log: int = limits.LOG_BYTES
+    max_running: int | None = None  # it waits while this many of its trigger's jobs run on its target
     state: str = "pending"
     runs: int = 0
     account: str | None = None
@@ -56,7 +59,10 @@ class Job(NamedTuple):
     operator_stopped: bool = False
     suspending: bool = False
     resume_at: float | None = None
-    headway: str = "none"  # on its queue: none, idle (a claim came back empty), failed or progress
+    resumed_by: str | None = None  # None when its time resumed it
+    # On its queue: none, idle (a claim came back empty), failed, progress, or tripped (too many failed in a row).
+    headway: str = "none"
+    failures_in_a_row: int = 0  # those that it reported with `item fail`
 
     @property
     def target(self) -> Target:
@@ -72,16 +78,28 @@ class Launch(NamedTuple):
     timezone: str  # its trigger's
 
 
+class Outcome(NamedTuple):
+    """What a worker made of an item."""
+
+    failure: str | None = None  # business, application, or interrupted (it may have been done); None is success
+    reason: str | None = None
+    output: str | None = None
+
+
 class Ending(NamedTuple):
     """How one run of a job's command ended."""
 
-    how: str = "exited"  # exited, unlaunchable, tripped (too many items failed in a row) or lost
+    # exited, unlaunchable, starved (no process or descriptor was free), tripped (too many items failed) or lost
+    how: str = "exited"
     exit_code: int | None = None
     reason: str | None = None
     stopped: bool = False  # it had been told to stop, or was killed
     output: str | None = None
     log_tail: str | None = None
     seconds_ago: float = 0.0
+    killed: bool = False
+    by_operator: bool = False  # a person's request reached it, which the database may not have heard of
+    unrecorded: tuple[tuple[str, Outcome], ...] = ()  # claims whose results the database could not take
 
 
 class Item(NamedTuple):
@@ -118,14 +136,6 @@ class Attempt(NamedTuple):
     state: str
     failure: str | None
     reason: str | None
-
-
-class Outcome(NamedTuple):
-    """What a worker made of an item."""
-
-    failure: str | None = None  # business, application, or interrupted (it may have been done); None is success
-    reason: str | None = None
-    output: str | None = None
 
 
 class Event(NamedTuple):

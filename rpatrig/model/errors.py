@@ -28,6 +28,26 @@ class StorageError(RpatrigError):
     """The database could not be read or written. Nothing was changed, unless the hint says otherwise."""
 
 
+class OutageError(StorageError):
+    """The database is unreachable, busy or full. That passes, so a result is worth holding on to."""
+
+
+class FormatError(StorageError):
+    """The database is of another format than this program's, as after an upgrade."""
+
+
+class OlderFormatError(FormatError):
+    """The database has not been upgraded yet."""
+
+
+class StatementError(StorageError):
+    """The database refused one of our statements. Trying again cannot help."""
+
+
+class RejectedValueError(StatementError):
+    """The database refused a statement for its values, so others like it may still work."""
+
+
 class UnconfirmedError(RpatrigError):
     """What was asked may not be what was meant, so it needs a yes."""
 

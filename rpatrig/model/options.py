@@ -31,10 +31,16 @@ class Option(NamedTuple):
     help: str
     only: str = ""  # the kind of trigger that takes it
     stored_as: str = ""
+    shown_as: str = ""
 
     @property
     def column(self) -> str:
         return self.stored_as or self.name.replace("-", "_")
+
+    @property
+    def key(self) -> str:
+        """Its name in JSON output."""
+        return self.shown_as or self.column
 
 
 def _table(*options: Option) -> dict[str, Option]:
@@ -50,6 +56,7 @@ _FOR_EACH_JOB = (
     Option("priority", v.PRIORITY, "Jobs of higher priority start first."),
     Option("stop-after", v.duration(), "Ask a job to stop this long after its start."),
     Option("kill-after", v.duration(), "Kill a job this long after its start."),
+    Option("max-log", v.SIZE, "Keep this much of a job's log: its start and its end. Default: 20MB."),
 )
 
 PROCESS = _table(
@@ -61,6 +68,8 @@ PROCESS = _table(
     Option("env", v.VARIABLES, "An environment variable. Repeat for several."),
     _ENV_FILE,
     Option("each-item", v.SWITCH, "Claim items and run the command once for each."),
+    Option("item-timeout", v.duration(), "Kill one item's command after this long, abandon the item, and go on."),
+    Option("umask", v.UMASK, "The umask that its jobs get. Default: 022."),
     Option("folder", v.NAME, "The folder that it lives in."),
     *_FOR_EACH_JOB,
 )
@@ -104,7 +113,10 @@ OWN_PROCESS = {name: option for name, option in PROCESS.items() if name not in (
 
 QUEUE = _table(
     Option("unique", v.SWITCH, "Require a reference on each item, and refuse it a second time."),
-    Option("retries", v.number(0, 1000), "How often an application failure is tried again."),
+    Option(
+        "retries", v.number(0, 1000), "How often an application failure is tried again.", "", "retry_limit", "retries"
+    ),
+    Option("retry-abandoned", v.SWITCH, "Let --retries repeat abandoned items too, which may have been done."),
     Option("retry-delay", v.duration(0), "The wait before each retry."),
     Option("claim-timeout", v.duration(), "How long an item may be in progress."),
     Option("keep", v.duration(), "Delete finished items after this long. Default: keep them."),
@@ -132,7 +144,12 @@ SETTINGS = _table(
 OPTIONS: dict[type[Any], dict[str, Option]] = {
     Settings: SETTINGS,
     Folder: {},
-    Account: _table(Option("os-user", v.NAME, "Run its jobs as this system user."), _ENV_FILE, _FOLDERS),
+    Account: _table(
+        Option("os-user", v.NAME, "Run its jobs as this system user."),
+        _ENV_FILE,
+        Option("pooled", v.SWITCH, "Also give it to jobs that name no account."),
+        _FOLDERS,
+    ),
     Machine: _table(Option("runtimes", v.number(0, 10_000), "Jobs at once on each of its hosts."), _FOLDERS),
     Host: _table(Option("machine", v.NAME, "The machine that it belongs to.")),
     Calendar: CALENDAR,

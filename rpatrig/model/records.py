@@ -6,12 +6,14 @@ Lists and mappings are held as JSON text, and durations and instants as seconds.
 import json
 from typing import NamedTuple
 
+from rpatrig.model import limits
 from rpatrig.model.items import NORMAL
 from rpatrig.model.times import DAY, HOUR, MINUTE
 
 DEFAULT = "default"
 LOCAL_HOST = "local"
 IN_DEFAULT_FOLDER = '["default"]'
+USUAL_UMASK = 0o022
 
 
 class Settings(NamedTuple):
@@ -33,11 +35,12 @@ class Settings(NamedTuple):
 class Installation(NamedTuple):
     token: str  # random; names this installation's files on each computer
     rehearsal: bool  # created under a pinned clock
-    paused: bool = False
+    origin: str = ""  # the database that it was made in; see `Database.origin`
+    all_paused: bool = False
     clock_seen: float = 0.0  # the time of the last pass or schedule change, to notice clock jumps
     last_pass_at: float | None = None
     prune_at: float = 0.0
-    moved_to: str | None = None  # where `copy-to` took it, until someone unpauses this original
+    successor: str | None = None  # where `copy-to` took it, until someone unpauses this original
 
 
 class Target(NamedTuple):
@@ -65,6 +68,9 @@ class Process(NamedTuple):
     priority: int = NORMAL
     stop_after: float | None = None
     kill_after: float | None = None
+    item_timeout: float | None = None
+    max_log: int = limits.LOG_BYTES
+    umask: int = USUAL_UMASK
     folder: str = DEFAULT
     implicit: bool = False  # made by the trigger of the same name
 
@@ -92,6 +98,7 @@ class Trigger(NamedTuple):
     disable_after_faults: int | None = None
     stop_after: float | None = None
     kill_after: float | None = None
+    max_log: int | None = None
     alert_pending: float = HOUR
     alert_running: float | None = None
 
@@ -118,6 +125,8 @@ class Trigger(NamedTuple):
     anchor: float = 0.0  # where `every` counts from when there is no `start_at`
     scheduled_since: float = 0.0  # when its times were last set; nothing from before is owed
     next_at: float | None = None  # when a pass next has to look at it
+    settled_until: float | None = None  # how far its times had been dealt with when the clock went back
+    disabled_by: str | None = None  # operator, setup (as it was added, or by a file), expiry or failure
     disabled_reason: str | None = None
     auto_disabled: bool = False
     acknowledged: bool = False  # an operator has seen that it was disabled automatically
@@ -156,7 +165,8 @@ class Trigger(NamedTuple):
 class Queue(NamedTuple):
     name: str
     unique: bool = False
-    retries: int = 0
+    retry_limit: int = 0
+    retry_abandoned: bool = False
     retry_delay: float = 0.0
     claim_timeout: float = DAY
     keep: float | None = None
@@ -173,7 +183,13 @@ class Account(NamedTuple):
     name: str
     os_user: str | None = None
     env_file: str | None = None
+    pooled: bool = False
     folders: str = IN_DEFAULT_FOLDER
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether any job may have it: it gives access to nothing, or was offered to all."""
+        return bool(self.pooled) or not (self.os_user or self.env_file)
 
 
 class Machine(NamedTuple):
@@ -185,11 +201,12 @@ class Machine(NamedTuple):
 class Host(NamedTuple):
     name: str
     machine: str = DEFAULT
-    computer: str | None = None  # what it is bound to; empty on SQLite, which has only one
+    bound_to: str | None = None  # its computer; empty on SQLite, which has only one
     connected: bool = False
     seen_at: float | None = None
     paused: bool = False
     silence_reported: bool = False
+    short_since: float | None = None  # since when jobs could not start for lack of processes or descriptors
 
     def status(self, now: float, timeout: float) -> str:
         if not self.connected or self.seen_at is None:

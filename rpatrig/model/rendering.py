@@ -50,7 +50,7 @@ def time(at: float | None, zone: ZoneInfo) -> Time | None:
 def settable(record: Named | Settings, zone: ZoneInfo) -> Document:
     """A record's options, as they would be given."""
     table = options.OPTIONS[type(record)]
-    shown = {table[name].column: value for name, value in options.written(record, zone, defaults=True).items()}
+    shown = {table[name].key: value for name, value in options.written(record, zone, defaults=True).items()}
     return shown if isinstance(record, Settings) else {"name": record.name, **shown}
 
 

@@ -138,7 +138,47 @@ def _time(raw: object, origin: Origin) -> float:
 
 
 def _path(raw: object, origin: Origin) -> str:
-    return os.path.normpath(os.path.join(origin.directory, os.path.expanduser(filled(raw))))
+    return absolute(os.path.expanduser(filled(raw)), origin.directory)
+
+
+def absolute(path: str, directory: str) -> str:
+    """The full path, with its symbolic links kept, so that it follows one such as `current` when that moves."""
+    joined = os.path.join(directory, path)
+    above, climbs, below = f"{joined}/".rpartition("/../")
+    # ".." leaves the directory that a link leads to, and not the one that holds the link.
+    if climbs and os.path.realpath(above + climbs) != os.path.realpath(os.path.normpath(above + climbs)):
+        joined = os.path.join(os.path.realpath(above + climbs), below.lstrip("/"))
+    return os.path.normpath(joined)
+
+
+def parse_size(raw: object) -> int:
+    """The bytes in a size such as `500KB`, `20MB` or `1GiB`."""
+    match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,6})?) ?(?:([kmgt])(i?))?b?", str(raw).strip().lower())
+    if not match:
+        raise RpatrigError(f"{quoted(raw)} is not a size.", "Write one like 500KB, 20MB or 1GB.")
+    size: int = round(float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " "))
+    if not 1000 <= size <= 10**15:
+        raise RpatrigError(f"the size {quoted(raw)} is out of range.", "Use at least 1KB, and at most 1000TB.")
+    return size
+
+
+def format_size(size: int) -> str:
+    """The shortest text that `parse_size` reads back as this size."""
+    units = {"TB": 10**12, "GiB": 1 << 30, "GB": 10**9, "MiB": 1 << 20, "MB": 10**6, "KB": 1000, "KiB": 1024, "B": 1}
+    return min((f"{size // each}{unit}" for unit, each in units.items() if not size % each), key=len)
+
+
+def _umask(raw: object) -> int:
+    if not isinstance(raw, str) or not re.fullmatch(r"0?[0-7]{3}", raw.strip()):
+        raise RpatrigError(f"{quoted(raw)} is not a umask.", 'Write three octal digits as text, such as "077".')
+    return int(raw, 8)
+
+
+def refuse_unexpanded_path(name: str, value: str) -> None:
+    """Refuse a search path that names itself. Nothing expands it, so the job would lose the usual directories."""
+    if name.endswith("PATH") and re.search(rf"\$\{{?{re.escape(name)}\b", value):
+        cause = f"{name} holds ${name}, which is not expanded: a job inherits no variables."
+        raise RpatrigError(cause, "Write out every directory.")
 
 
 def _command(raw: object) -> str:
@@ -153,6 +193,7 @@ def _variables(raw: object) -> str:
         if not text(key) or "=" in key:
             raise RpatrigError(f"{quoted(key)} cannot be the name of a variable.")
         variables[key] = json.dumps(value) if isinstance(value, int) else text(value)
+        refuse_unexpanded_path(key, variables[key])
     documents.dump(variables, "the set of variables", limits.INPUT_BYTES)
     return as_json(variables)
 
@@ -198,6 +239,8 @@ WINDOW = _plain("HH:MM-HH:MM", _window)
 SWITCH = ValueType("true|false", lambda raw, origin: _switch(raw), lambda value, zone: bool(value))
 TIME = ValueType("TIME", _time, times.iso)
 PATH = ValueType("PATH", _path)
+SIZE = ValueType("SIZE", lambda raw, origin: parse_size(raw), lambda value, zone: format_size(value))
+UMASK = ValueType("MASK", lambda raw, origin: _umask(raw), lambda value, zone: f"{value:03o}")
 PRIORITY = ValueType(
     "high|normal|low", lambda raw, origin: parse_priority(str(raw)), lambda value, zone: PRIORITIES[value]
 )

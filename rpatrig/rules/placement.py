@@ -36,4 +36,7 @@ class Fleet(NamedTuple):
         return host_name in ("", host.name) and host.machine in self.machines_for(folder, machine)
 
     def least_busy_account(self, folder: str, busy: Counter[str]) -> str:
-        return min(self.accounts_in(folder), key=lambda name: (busy[name], name != DEFAULT, name))
+        """The account for a job that names none. One with secrets is given out only if the folder has no other."""
+        names = self.accounts_in(folder)
+        shared = [name for name in names if self.accounts[name].is_shared]
+        return min(shared or names, key=lambda name: (busy[name], name != DEFAULT, name))

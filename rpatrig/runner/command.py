@@ -9,6 +9,7 @@ from typing import Any
 
 from rpatrig.model.errors import RpatrigError, quoted
 from rpatrig.model.records import Process
+from rpatrig.system import shortage
 
 _PIPE_HOLDS = 4096  # bytes that fit any system's pipe without a reader
 
@@ -16,6 +17,7 @@ _PIPE_HOLDS = 4096  # bytes that fit any system's pipe without a reader
 class Command:
     def __init__(self, process: Process, user: pwd.struct_passwd, variables: dict[str, str], log: int) -> None:
         self._argv, self._cwd, self._variables, self._log = process.argv, process.cwd, variables, log
+        self._umask = process.umask
         self._executable = _found_on(variables["PATH"], self._argv[0])
         self._identity: dict[str, Any] = {}
         if user.pw_uid != os.geteuid():
@@ -36,9 +38,12 @@ class Command:
                 cwd=self._cwd,
                 env=self._variables | variables if variables else self._variables,
                 process_group=0,
+                umask=self._umask,
                 **self._identity,
             )
         except OSError as error:
+            if shortage.is_shortage(error):
+                raise
             raise RpatrigError(self._explained(error)) from None
         except (ValueError, subprocess.SubprocessError) as error:
             raise RpatrigError(f"its environment cannot be used: {error}") from None
@@ -83,6 +88,11 @@ def _readable(content: bytes) -> int:
         file.write(content)
         file.seek(0)
         return os.dup(file.fileno())
+
+
+def was_cut_off(status: int) -> bool:
+    """Whether an exit status is that of a command ended from outside, or of the shell that ran one."""
+    return status - 128 in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGKILL, signal.SIGTERM)
 
 
 def exit_status(returncode: int) -> tuple[int, str | None]:

@@ -4,6 +4,7 @@ import fcntl
 import os
 import signal
 from contextlib import suppress
+from functools import partial
 
 from rpatrig.engine import outbox
 from rpatrig.engine.session import IN_ALERT_COMMAND, Engine
@@ -13,6 +14,7 @@ from rpatrig.model.errors import RpatrigError
 from rpatrig.model.records import Settings
 from rpatrig.runner import detach
 from rpatrig.store import events
+from rpatrig.system import shortage
 
 
 def send_due(engine: Engine) -> None:
@@ -27,11 +29,21 @@ def send_due(engine: Engine) -> None:
     except BlockingIOError:
         os.close(lock)
         return
-    detach.detach(engine, lambda own: _deliver_all(own, lock), keep=lock)
+    try:
+        detach.detach(engine, partial(_deliver_all, lock), keep=lock)
+    except OSError as error:
+        if not shortage.is_shortage(error):  # Otherwise the next pass tries again.
+            raise
     os.close(lock)
 
 
-def _deliver_all(engine: Engine, lock: int) -> None:
+def wait_until_sent(engine: Engine) -> None:
+    send_due(engine)
+    with suppress(FileNotFoundError), open(f"{engine.db.workdir}/courier", "rb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+
+
+def _deliver_all(lock: int, engine: Engine) -> None:
     with suppress(RpatrigError):  # What is left stays in the outbox for the next courier.
         while not detach.terminated():
             with engine.transaction("write") as tx:

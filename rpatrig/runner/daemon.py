@@ -2,18 +2,22 @@
 
 import select
 import signal
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Protocol
 
 from rpatrig.engine import dispatch, hosts, passes
 from rpatrig.engine.session import Engine, Txn
-from rpatrig.model.errors import RpatrigError, StorageError
+from rpatrig.model.errors import FormatError, RpatrigError, StatementError, StorageError
 from rpatrig.model.records import Host
-from rpatrig.runner import courier, detach, waiting
+from rpatrig.runner import courier, detach, recovery, waiting
 from rpatrig.runner.launcher import ProcessLauncher
-from rpatrig.store import catalog, doorbell, opening, triggers
+from rpatrig.runner.run_files import SHUT_DOWN
+from rpatrig.store import catalog, doorbell, triggers
 from rpatrig.store.database import Listener
+from rpatrig.system import boot, package, units
 
 # It looks this often even when nothing wakes it, for dead supervisors and for a clock that has jumped.
 _LOOK_EVERY = 1.0
@@ -24,6 +28,7 @@ _TIME_TO_STOP = 0.5
 class Reporter(Protocol):
     def started(self, engine: Engine, host: str) -> None: ...
     def catch_up(self, engine: Engine) -> None: ...
+    def say(self, text: str) -> None: ...
     def trouble(self, error: RpatrigError | None) -> None:
         """The database has stopped working or, with None, works again."""
 
@@ -43,6 +48,11 @@ def _even_if_unheard() -> Iterator[None]:
         pass
 
 
+def _check_out(host: str, engine: Engine) -> None:
+    with suppress(RpatrigError), engine.transaction("write") as tx:
+        hosts.check_out(tx, host)
+
+
 class Daemon:
     def __init__(self, connect: Callable[[], Engine], host: str | None, reporter: Reporter, *, start: bool) -> None:
         self._connect, self._host, self._reporter, self._start = connect, host or "", reporter, start
@@ -50,6 +60,7 @@ class Daemon:
         self._listener: Listener | None = None
         self._stopping = self._has_passed = False
         self._trouble: str | None = None
+        self._ends_container = boot.ends_container()
 
     def run(self) -> None:
         self._woken = detach.signal_pipe()
@@ -58,16 +69,46 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
         try:
-            while not self._stopping:
-                self._sleep(self._try_turn())
-            self._stop_listening()
-            if self._engine:
-                self._check_out(self._engine)
-            signal.setitimer(signal.ITIMER_REAL, 0)
+            self._work()
         except _OutOfTime:
-            if self._engine:
-                with suppress(RpatrigError):
-                    detach.detach(self._engine, self._check_out)
+            if self._engine and self._has_passed:
+                with suppress(RpatrigError, OSError):
+                    detach.detach(self._engine, partial(_check_out, self._host))
+        except RpatrigError:
+            self._outlast_jobs()
+            raise
+        self._outlast_jobs()
+
+    def _work(self) -> None:
+        while not self._stopping:
+            if package.was_replaced():
+                with _even_if_unheard():
+                    self._reporter.say("rpatrig has been replaced on disk, so this daemon ends. Start the new one.")
+                break
+            self._sleep(self._try_turn())
+        self._stop_listening()
+        if self._engine and self._has_passed and self._stopping:
+            _check_out(self._host, self._engine)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def _outlast_jobs(self) -> None:
+        """Where our exit would kill the jobs, wait for them, and pass on a request to stop."""
+        if not (self._ends_container and self._engine and self._has_passed):
+            return
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        engine, told = self._engine, False
+        while recovery.ask(engine.db.workdir, SHUT_DOWN if self._stopping else b""):
+            if not told:
+                with _even_if_unheard():
+                    self._reporter.say("Waiting for the running jobs, which would be killed with this container.")
+            told = True
+            time.sleep(0.05)
+            detach.reap()
+        if told:
+            with suppress(RpatrigError, OSError):
+                passes.settle_jobs(engine, ProcessLauncher(engine))
+                self._reporter.catch_up(engine)
+                courier.wait_until_sent(engine)
 
     def _stop(self, *_: object) -> None:
         if not self._stopping:
@@ -76,11 +117,6 @@ class Daemon:
 
     def _run_out_of_time(self, *_: object) -> None:
         raise _OutOfTime
-
-    def _check_out(self, engine: Engine) -> None:
-        if self._has_passed:
-            with suppress(RpatrigError), engine.transaction("write") as tx:
-                hosts.check_out(tx, self._host)
 
     def _stop_listening(self) -> None:
         if self._listener:
@@ -94,11 +130,18 @@ class Daemon:
         detach.reap()
 
     def _try_turn(self) -> float:
-        """Take a turn, and return how long to sleep. Trouble with the database is reported once, and waited out."""
+        """Take a turn, and return how long to sleep. Trouble that may pass is reported once, and waited out."""
         try:
             seconds = self._turn()
-        except (RpatrigError, OSError) as failure:
-            if isinstance(failure, BrokenPipeError):
+        except Exception as failure:
+            if package.was_replaced():  # Its modules no longer fit together.
+                return 0.0
+            if isinstance(failure, StatementError) and self._engine:
+                with suppress(RpatrigError, OSError):
+                    courier.send_due(self._engine)
+            if isinstance(failure, BrokenPipeError | FormatError | StatementError):
+                raise
+            if not isinstance(failure, RpatrigError | OSError):
                 raise
             error = failure if isinstance(failure, RpatrigError) else StorageError(str(failure))
             if not self._has_passed and not isinstance(error, StorageError):
@@ -126,6 +169,8 @@ class Daemon:
             self._engine = engine
         engine, launcher = self._engine, ProcessLauncher(self._engine)
         first = self._listener is None
+        if first:
+            engine.db.check_owner()
         self._listener = self._listener or engine.db.listen()
         self._listener.drain()
         with engine.transaction("read") as tx:
@@ -133,11 +178,15 @@ class Daemon:
             heartbeat = first or host is None or waiting.heartbeat_due(tx, host)
             seconds = 0.0 if heartbeat or host is None else self._seconds_to_next_pass(tx, host, launcher)
         if heartbeat:
-            # A fresh connection notices a file that was removed, replaced or upgraded meanwhile.
+            # Fresh connections notice a file or directory that was replaced, and a line that has gone dead.
             engine.close()
-            opening.version(engine.db)
+            if not first:
+                self._stop_listening()
+                self._listener = engine.db.listen()
         if seconds <= 0:
             passes.make_pass(engine, self._host, launcher, start=self._start)
+            if not self._has_passed:
+                units.note_unit(engine.db.workdir, "daemon")
             self._has_passed = True
         with _even_if_unheard():
             self._reporter.catch_up(engine)

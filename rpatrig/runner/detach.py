@@ -1,19 +1,33 @@
-"""Running a task in a process that outlives this one."""
+"""Running a task in a process that outlives this one: a fork or, where that is not safe, a new interpreter."""
 
 import gc
 import os
 import signal
+import sys
 from collections.abc import Callable
-from typing import NoReturn
+from functools import partial
+from typing import NamedTuple, NoReturn
 
-from rpatrig.engine.session import Engine
+from rpatrig.engine.session import IN_ALERT_COMMAND, Engine
+from rpatrig.model.records import USUAL_UMASK
 from rpatrig.store import opening
+from rpatrig.system import boot, package
 
-Task = Callable[[Engine], None]
+Task = Callable[[Engine], None]  # It must survive pickling.
 
 _CAUGHT = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGCHLD)
 _is_detached = False
 _terminated = False
+
+
+class _Order(NamedTuple):
+    task: Task
+    keep: int
+    location: str
+    pinned_time: float | None
+    variables: dict[str, str]  # those that the connection depends on
+    crash_log: str
+    program: str
 
 
 class _NextTask(BaseException):
@@ -45,6 +59,8 @@ def _note_signal(number: int, frame: object) -> None:
 def _cut_loose(keep: int) -> None:
     os.setsid()
     os.chdir("/")
+    os.umask(USUAL_UMASK)
+    os.environ.pop(IN_ALERT_COMMAND, None)  # Whoever made the pass, what its jobs do is their own.
     signal.set_wakeup_fd(-1)
     # Caught and not ignored: a command inherits ignored signals, but starts with caught ones reset.
     for number in _CAUGHT:
@@ -58,31 +74,65 @@ def _cut_loose(keep: int) -> None:
 
 
 def detach(engine: Engine, task: Task, keep: int = -1) -> None:
-    """Fork a child in its own session, holding only the descriptor `keep`, and give it its own connection."""
-    location, clock, crash_log = engine.db.location, engine.clock, f"{engine.db.workdir}/crashes.log"
-    engine.db.before_fork()
+    """Start a child in its own session, holding only the descriptor `keep`, and give it its own connection."""
+    db, pinned = engine.db, engine.clock() if engine.clock else None
+    order = _Order(task, keep, db.location, pinned, db.variables_for_jobs(), f"{db.workdir}/crashes.log", sys.argv[0])
     # The child then neither copies our pages by collecting them, nor finalises objects whose files it closed.
     gc.freeze()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _CAUGHT)
     child = None
     try:
-        child = os.fork()
+        child = _spawn(order) if boot.is_like_macos() else os.fork()
     finally:
         if child != 0:
             gc.unfreeze()
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     if child:
         return
-
-    def start() -> None:
-        _cut_loose(keep)
-        own = Engine(opening.backend(location), clock)
-        task(own)
-        own.close()
-
     if _is_detached:
-        raise _NextTask(start)
-    _run(start, crash_log)
+        raise _NextTask(partial(_carry_out, order))
+    _run(partial(_carry_out, order), order.crash_log)
+
+
+def _spawn(order: _Order) -> int:
+    """Start a new interpreter, and hand it the order on its input, where `ps` cannot see a password."""
+    import pickle
+    import subprocess
+
+    command, variables = package.interpreter_for("rpatrig.runner.spawned")
+    child = subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=[order.keep] if order.keep >= 0 else [],
+        env=os.environ | variables,
+    )
+    assert child.stdin
+    child.returncode = 0  # `reap` collects it.
+    with child.stdin:
+        pickle.dump(order, child.stdin)
+    return child.pid
+
+
+def run_spawned() -> NoReturn:
+    """Carry out the order that `_spawn` sent."""
+    import pickle
+
+    order: _Order = pickle.load(sys.stdin.buffer)
+    sys.argv[0] = order.program
+    if order.keep >= 0:
+        os.set_inheritable(order.keep, False)
+    _run(partial(_carry_out, order), order.crash_log)
+
+
+def _carry_out(order: _Order) -> None:
+    _cut_loose(order.keep)
+    os.environ.update(order.variables)
+    pinned = order.pinned_time
+    own = Engine(opening.backend(order.location), None if pinned is None else lambda: pinned)
+    order.task(own)
+    own.close()
 
 
 def _run(start: Callable[[], None], crash_log: str) -> NoReturn:

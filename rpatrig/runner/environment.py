@@ -13,8 +13,8 @@ from rpatrig.engine.session import Engine
 from rpatrig.model import documents, times
 from rpatrig.model.activity import Item, Launch
 from rpatrig.model.errors import RpatrigError, quoted
-from rpatrig.runner import env_files
-from rpatrig.store import catalog
+from rpatrig.system import env_files
+from rpatrig.system.secrets import Secrets
 
 _LANG = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 # An environment is limited as a whole, so a wide or wordy item passes the rest on standard input only.
@@ -65,8 +65,8 @@ def with_rpatrig(path: str) -> str:
 def database(engine: Engine) -> dict[str, str]:
     """What lets a command's own `rpatrig` calls reach this installation, under the same clock."""
     pinned = {"RPATRIG_NOW": times.iso(engine.clock(), times.zone("UTC"))} if engine.clock else {}
-    shared = {"RPATRIG_INSTALLATION": catalog.installation(engine.db).token} if engine.db.spans_computers else {}
-    return {"RPATRIG_DB": engine.db.location_for_jobs(), **shared, **pinned}
+    shared = {"RPATRIG_INSTALLATION": engine.db.token} if engine.db.spans_computers else {}
+    return {**engine.db.variables_for_jobs(), "RPATRIG_DB": engine.db.location_for_jobs(), **shared, **pinned}
 
 
 def _fields(prefix: str, values: dict[str, Any], longest: int) -> dict[str, str]:
@@ -84,14 +84,24 @@ def _fields(prefix: str, values: dict[str, Any], longest: int) -> dict[str, str]
     return variables
 
 
-def for_job(access: dict[str, str], launch: Launch, user: pwd.struct_passwd, output: str) -> dict[str, str]:
-    """`access` is what `database` gave."""
-    job, process, account = launch.job, launch.process, launch.account
-    variables = basic(user) | {"PATH": process.path}
-    variables |= env_files.read(process.env_file) | json.loads(process.env) | env_files.read(account.env_file)
+def own_variables(launch: Launch) -> tuple[dict[str, str], Secrets]:
+    """The variables that the process and the account set, and the secrets among them."""
+    paths = (launch.process.env_file, launch.account.env_file)
+    of_process, of_account = map(env_files.read, paths)
+    stated = json.loads(launch.process.env)
+    from_files = {name: value for name, value in of_process.items() if name not in stated} | of_account
+    return stated | from_files, Secrets(from_files, filter(None, paths))
+
+
+def for_job(
+    access: dict[str, str], own: dict[str, str], launch: Launch, user: pwd.struct_passwd, output: str
+) -> dict[str, str]:
+    """A job's whole environment. `access` is what `database` gave, and `own` what `own_variables` did."""
+    job, account = launch.job, launch.account
+    access = access if account.os_user is None else {}
+    ours = {name: value for name, value in access.items() if name.startswith("RPATRIG_")}
+    variables = basic(user) | {"PATH": launch.process.path} | access | own | ours
     variables["PATH"] = with_rpatrig(variables["PATH"])
-    if account.os_user is None:
-        variables |= access
     scheduled_for = "" if job.scheduled_for is None else times.iso(job.scheduled_for, times.zone(launch.timezone))
     variables |= {
         "RPATRIG_JOB_ID": str(job.id),
@@ -104,7 +114,7 @@ def for_job(access: dict[str, str], launch: Launch, user: pwd.struct_passwd, out
         "RPATRIG_OUTPUT": output,
     }
     if job.resume_at is not None:
-        variables["RPATRIG_RESUMED"] = "1"
+        variables |= {"RPATRIG_RESUMED": "1", "RPATRIG_RESUMED_BY": job.resumed_by or ""}
     return variables | _fields("RPATRIG_INPUT_", json.loads(job.inputs), _ALL_FIELDS)
 
 

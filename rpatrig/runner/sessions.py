@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 
 
-def _is_alive(pid: int) -> bool:
+def is_alive(pid: int) -> bool:
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -25,14 +25,14 @@ def members(session: int, group: int | None = None) -> list[int]:
         with suppress(OSError):
             if pid and os.getsid(pid) == session:
                 its_group = os.getpgid(pid)
-                if its_group != session and group in (None, its_group) and _is_alive(pid):
+                if its_group != session and group in (None, its_group) and is_alive(pid):
                     found.append(pid)
     return found
 
 
 def orphans(session: int) -> list[int]:
     """The processes that a dead supervisor left. If its id is in use again, they had all gone."""
-    return [] if _is_alive(session) and not _is_dying(session) else members(session)
+    return [] if is_alive(session) and not _is_dying(session) else members(session)
 
 
 def _is_dying(pid: int) -> bool:
@@ -43,6 +43,36 @@ def _is_dying(pid: int) -> bool:
         return True
     except psutil.AccessDenied:
         return False
+
+
+def is_suspended(pid: int) -> bool:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+    return False
+
+
+def variables_of(pid: int) -> dict[str, str]:
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).environ()
+    return {}
+
+
+def find(pipe: str, output: str) -> int | None:
+    """The session of a run whose files were removed: of whoever holds its pipe, or was given its output's path."""
+    removed = f"{os.path.realpath(pipe)} (deleted)"
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if variables_of(pid).get("RPATRIG_OUTPUT") == output or removed in _open_paths(pid):
+                return os.getsid(pid)
+    return None
+
+
+def _open_paths(pid: int) -> set[str]:
+    paths = set()
+    for descriptor in os.listdir(f"/proc/{pid}/fd"):
+        with suppress(OSError):
+            paths.add(os.readlink(f"/proc/{pid}/fd/{descriptor}"))
+    return paths
 
 
 def send(pids: list[int], number: int) -> None:

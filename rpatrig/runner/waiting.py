@@ -1,11 +1,13 @@
 """Waiting for the installation to change: for `tick --wait`, `job wait` and whatever follows it live."""
 
 import select
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from rpatrig.engine import dispatch, passes
 from rpatrig.engine.session import Engine, Txn
+from rpatrig.model.errors import RpatrigError
 from rpatrig.model.records import Host
 from rpatrig.runner import courier, detach
 from rpatrig.runner.launcher import ProcessLauncher
@@ -14,8 +16,19 @@ from rpatrig.store import catalog, jobs
 _LONGEST_HEARTBEAT = 30.0
 
 
+def _is_owner(engine: Engine) -> bool:
+    try:
+        engine.db.check_owner()
+    except RpatrigError:
+        return False
+    return True
+
+
 def changes(engine: Engine, interval: float = 0.25) -> Iterator[None]:
     """Yields at once, then whenever something may have changed."""
+    while not _is_owner(engine):  # Listening would leave a file of ours among the owner's.
+        yield
+        time.sleep(interval)
     with closing(engine.db.listen()) as listener:
         while True:
             yield
@@ -27,7 +40,8 @@ def until(engine: Engine, done: Callable[[Txn], bool], each_time: Callable[[], N
     """Wait, keeping this computer's jobs up to date: one whose supervisor has died would never end otherwise."""
     launcher = ProcessLauncher(engine)
     for _ in changes(engine):
-        passes.settle_jobs(engine, launcher)
+        if _is_owner(engine):
+            passes.settle_jobs(engine, launcher)
         with engine.transaction("read") as tx:
             finished = done(tx)
         each_time()

@@ -58,9 +58,10 @@ class _PretendLauncher(NoLauncher):
     def reserve(self, launch: Launch) -> None:
         self._reserved.append(launch.job)
 
-    def committed(self) -> None:
+    def committed(self) -> list[tuple[Job, Ending]]:
         while self._reserved:
             self._start(self._reserved.pop(0))
+        return []
 
     def rolled_back(self) -> None:
         self._reserved.clear()

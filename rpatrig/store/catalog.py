@@ -107,6 +107,7 @@ def create_installation(db: Database, new: Installation, values: Settings) -> No
     db.run(f"INSERT INTO settings ({quoted_columns(values._fields)}) VALUES ({marks(len(values))})", values)
 
 
-def moved_to(db: Database) -> str | None:
-    destination: str | None = db.value("SELECT moved_to FROM installation")
+def successor(db: Database) -> str | None:
+    """Where `copy-to` took this installation, if it has been moved."""
+    destination: str | None = db.value("SELECT successor FROM installation")
     return destination

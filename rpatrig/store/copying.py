@@ -21,8 +21,8 @@ def copy_rows(source: Database, target: Database) -> dict[str, int]:
         columns = quoted_columns(list(types))
         rows = source.stream(f"SELECT {columns} FROM {table}")
         flags = [kind == "BOOLEAN" for kind in types.values()]
-        copied[table] = 0
-        while some := [_typed(row, flags) for row in islice(rows, _ROWS_AT_ONCE)]:
+        copied[table], at_once = 0, min(_ROWS_AT_ONCE, target.most_parameters // len(types))
+        while some := [_typed(row, flags) for row in islice(rows, at_once)]:
             values = ", ".join([f"({marks(len(types))})"] * len(some))
             copied[table] += target.run(f"INSERT INTO {table} ({columns}) VALUES {values}", [*chain(*some)])
         if "id" in types and (last := source.last_id(table)):

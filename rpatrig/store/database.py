@@ -1,17 +1,22 @@
 """What the rest of the store asks of a database, and the one transaction helper."""
 
 import os
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, Literal, Protocol
+
+from rpatrig.model.errors import FormatError, OlderFormatError, RpatrigError, StorageError
+from rpatrig.store import forks, schema
 
 Row = tuple[Any, ...]
 Params = Sequence[Any]
 
 # "write" excludes every other writer. "claim" excludes "write", but may overlap other claims.
-Mode = Literal["read", "claim", "write"]
+# "schema" is a "write" that takes a database of any format, or an empty one.
+Mode = Literal["read", "claim", "write", "schema"]
 
 
 class Listener(Protocol):
@@ -23,13 +28,25 @@ class Listener(Protocol):
 
 
 class Database(ABC):
-    """Statements are written once, with `?` for parameters, in the SQL that both databases take."""
+    """Statements are written once, with `?` for parameters, in the SQL that both databases take.
+
+    Threads may share one, if they use it only in transactions. A forked child gets a connection of its own.
+    """
 
     location: str  # what opens it again
     label: str  # the same without a password, to show
     dialect: dict[str, str]  # the few words of SQL that differ
     spans_computers: bool
+    most_parameters: int  # in one statement
+    token = ""  # the installation's, as of the latest transaction
+    is_copy = False  # the latest transaction found a restored copy that still bears its original's token
     _announced = False
+
+    def __init__(self) -> None:
+        self._turn = threading.RLock()
+        self._in_transaction = False
+        self._pid = os.getpid()
+        forks.watch(self)
 
     @property
     @abstractmethod
@@ -39,7 +56,23 @@ class Database(ABC):
     @property
     def computer(self) -> str:
         """Identifies the passes that can see each other's jobs."""
-        return f"{os.uname().nodename}:{self.workdir}" if self.spans_computers else ""
+        return ""
+
+    def origin(self) -> str:
+        """What tells this database from a restored copy, where its work directory does not."""
+        return ""
+
+    @abstractmethod
+    def is_still_installed(self) -> bool:
+        """Whether a work directory that has gone should be made again."""
+
+    @abstractmethod
+    def check_owner(self) -> None:
+        """Refuse if the installation's files on this computer are another user's."""
+
+    def variables_for_jobs(self) -> dict[str, str]:
+        """The variables, apart from RPATRIG_DB, that this connection was made with. None holds a password."""
+        return {}
 
     def location_for_jobs(self) -> str:
         """What opens it from a job, whose environment may well end up in its log."""
@@ -77,16 +110,34 @@ class Database(ABC):
     def has_listener(self) -> bool:
         """Whether a daemon, or something else that waits for changes, is running."""
 
-    @abstractmethod
     def close(self) -> None:
         """Let go of the connection. The next statement opens a new one."""
+        self._notice_fork()
+        with self._turn:
+            self._close()
 
-    def before_fork(self) -> None:
-        self.close()
+    def before_fork(self) -> None:  # noqa: B027
+        """Get the connection out of the way of a fork, where a child must not inherit it."""
+
+    def after_fork(self, *, in_child: bool) -> None:
+        if in_child:
+            self._turn, self._in_transaction, self._pid = threading.RLock(), False, os.getpid()
+            self._disown()
+
+    def _notice_fork(self) -> None:
+        if self._pid != os.getpid():  # Servers such as uWSGI fork without running Python's hooks.
+            self.after_fork(in_child=True)
+
+    @abstractmethod
+    def _close(self) -> None: ...
+
+    @abstractmethod
+    def _disown(self) -> None:
+        """Drop what was inherited from the parent, leaving its connection and its locks as they are."""
 
     @abstractmethod
     def _begin(self, mode: Mode) -> float:
-        """Start a transaction, and return the time at which its lock was held."""
+        """Start a transaction, check the format, and return the time at which the lock was held."""
 
     @abstractmethod
     def _commit(self, *, announce: bool) -> None: ...
@@ -121,16 +172,35 @@ class Database(ABC):
     @contextmanager
     def transaction(self, mode: Mode, *, rehearse: bool = False) -> Iterator[float]:
         """All or nothing, and durable once it returns. With `rehearse` it is always rolled back."""
-        self._announced = False
-        try:
-            yield self._begin(mode)
-            if rehearse:
+        self._notice_fork()
+        with self._turn:
+            if self._in_transaction:
+                raise RpatrigError("the connection was used in the middle of another call, as from a signal handler.")
+            try:
+                self._announced, self._in_transaction = False, True
+                yield self._begin(mode)
+                if rehearse:
+                    self._rollback()
+                else:
+                    self._commit(announce=self._announced)
+            except BaseException:
                 self._rollback()
-            else:
-                self._commit(announce=self._announced)
-        except BaseException:
-            self._rollback()
-            raise
+                raise
+            finally:
+                self._in_transaction = False
+
+    def check_format(self, found: object, oldest: int | None = None) -> int:
+        """Refuse a format that is newer than ours, or older than `oldest`, which is ours by default."""
+        if not isinstance(found, int):
+            cause = f"cannot use {self.label}: it is damaged. Nothing was changed."
+            raise StorageError(cause, "Restore it from a backup.")
+        if found > schema.VERSION:
+            cause = f"{self.label} is from a newer rpatrig (format {found}; this one reads up to {schema.VERSION})."
+            raise FormatError(cause, "Upgrade rpatrig, and start this program again.")
+        if found < (oldest or schema.VERSION):
+            cause = f"{self.label} has format {found}, and this rpatrig uses format {schema.VERSION}."
+            raise OlderFormatError(cause, "The next command upgrades it; `doctor` never does.")
+        return found
 
 
 def marks(count: int) -> str:
@@ -151,10 +221,19 @@ def literals(words: Sequence[str]) -> str:
     return "(" + ", ".join(f"'{word}'" for word in words) + ")"
 
 
+def integers(ids: Collection[int]) -> str:
+    """Ids as an SQL list. There may be more of them than a statement can have parameters."""
+    return "(" + (", ".join(f"{each:d}" for each in ids) or "NULL") + ")"
+
+
 def conditions(tests: dict[str, Any]) -> tuple[str, list[Any]]:
-    """A WHERE clause and its parameters, from the tests whose value is not None."""
-    given = {test: value for test, value in tests.items() if value is not None}
-    return " AND ".join(given) or "TRUE", list(given.values())
+    """A WHERE clause and its parameters, from the tests that have a value. With a list, `= ?` means any of it."""
+    clauses, params = [], []
+    for test, value in tests.items():
+        if values := value if isinstance(value, list) else [] if value is None else [value]:
+            clauses.append(test if len(values) == 1 else test.replace("= ?", f"IN ({marks(len(values))})"))
+            params += values
+    return " AND ".join(clauses) or "TRUE", params
 
 
 def latest(select: str, limit: int | None) -> str:

@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rpatrig.model.activity import Event
-from rpatrig.store.database import Database, Params, conditions, latest, marks, quoted_columns
+from rpatrig.store.database import Database, Params, conditions, integers, latest, marks, quoted_columns
 
 _SELECT = f"SELECT {quoted_columns(Event._fields)} FROM events"
 
 
 class Filter(NamedTuple):
-    level: str | None = None
-    kind: str | None = None
-    trigger: str | None = None
-    job_id: int | None = None
+    """Which events are wanted. A list takes any of its values, and an empty one all."""
+
+    level: str | list[str] | None = None
+    kind: str | list[str] | None = None
+    trigger: str | list[str] | None = None
+    job_id: int | list[int] | None = None
     since: float | None = None
     until: float | None = None
     after_id: int | None = None
@@ -60,7 +62,7 @@ def count_again(db: Database, entry: Entry, at: float) -> bool:
 
 def _matching(wanted: Filter) -> tuple[str, Params]:
     # The repeated test lets the partial index serve warnings and errors.
-    level = "level = ?" if wanted.level == "info" else "level <> 'info' AND level = ?"
+    level = "level = ?" if "info" in (wanted.level or "") else "level <> 'info' AND level = ?"
     tests = (level, "kind = ?", "trigger = ?", "job_id = ?", "at >= ?", "first_at <= ?", "id > ?")
     return conditions(dict(zip(tests, wanted, strict=True)))
 
@@ -85,7 +87,7 @@ def unreported(db: Database, limit: int) -> list[Event]:
 
 
 def mark_reported(db: Database, ids: Sequence[int]) -> None:
-    db.run(f"UPDATE events SET unreported = FALSE WHERE id IN ({marks(len(ids))})", ids)
+    db.run(f"UPDATE events SET unreported = FALSE WHERE id IN {integers(ids)}")
 
 
 def next_to_deliver(db: Database, now: float) -> Event | None:

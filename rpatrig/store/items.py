@@ -20,7 +20,7 @@ from rpatrig.model.errors import NotFoundError
 from rpatrig.model.items import NewItem
 from rpatrig.model.records import Queue
 from rpatrig.store import catalog
-from rpatrig.store.database import Database, Params, conditions, marks, quoted_columns
+from rpatrig.store.database import Database, Params, conditions, integers, marks, quoted_columns
 
 _COLUMNS = quoted_columns(Item._fields)
 _SELECT = f"SELECT {_COLUMNS} FROM items"
@@ -63,6 +63,11 @@ _SHARED = {"queue": "TEXT", "added_at": _INSTANT, "is_unique": "BOOLEAN"}
 _LANE_AND_DUE = f"""
     CASE WHEN postpone > added_at THEN 6 ELSE {_READY_LANE} END,
     CASE WHEN postpone > added_at THEN postpone ELSE coalesce(deadline, 0) END"""
+
+
+def largest_batch(db: Database) -> int:
+    """How many items one statement can insert."""
+    return (db.most_parameters - len(_SHARED)) // len(_GIVEN)
 
 
 @lru_cache(maxsize=64)
@@ -109,26 +114,36 @@ def highest_id(db: Database) -> int:
     return int(db.value("SELECT max(id) FROM items") or 0)
 
 
+def find(db: Database, item_id: int) -> Item | None:
+    found = _where(db, "id = ? AND data IS NOT NULL", (item_id,))
+    return found[0] if found else None
+
+
 def get(db: Database, item_id: int) -> Item:
-    if found := _where(db, "id = ? AND data IS NOT NULL", (item_id,)):
-        return found[0]
+    if item := find(db, item_id):
+        return item
     raise NotFoundError(f"there is no item {item_id}.", "See `rpatrig item list QUEUE`.")
 
 
-def search(db: Database, queue: str, state: str | None, reference: str | None, limit: int | None) -> Iterator[Item]:
-    """As they were added; with a state, in that state's order: for new items claim order, then the postponed."""
+def search(
+    db: Database, queue: str, state: str | list[str] | None, reference: str | list[str] | None, limit: int | None
+) -> Iterator[Item]:
+    """As they were added; with one state, in that state's order: for new items claim order, then the postponed."""
     clause, params = conditions({"queue = ?": queue, "state = ?": state, "reference = ?": reference})
     index, order = "items_by_queue", "id"
-    if reference is not None:
+    if reference not in (None, []):
         index = "one_item_per_reference"
-    elif state is not None:
-        index, order = "items_in_line", "lane, due, id"
+        clause += " AND reference IS NOT NULL"  # Older SQLite does not see that a list of values implies it.
+    elif state:
+        index, order = "items_in_line", "lane, due, id" if isinstance(state, str) or len(state) == 1 else "id"
     sql = f"{_SELECT} {db.indexed_by(index)} WHERE {clause} AND data IS NOT NULL ORDER BY {order}"
     return map(Item._make, db.stream(sql if limit is None else f"{sql} LIMIT {limit:d}", params))
 
 
-def first_in_state(db: Database, queue: str, state: str, count: int) -> list[Item]:
-    return list(search(db, queue, state, None, count))
+def ended_as(db: Database, queue: str, states: Sequence[str]) -> list[tuple[int, str | None]]:
+    """The id and kind of failure of each of a queue's items in these states, in the order in which they ended."""
+    sql = f"SELECT id, failure FROM items WHERE queue = ? AND state IN ({marks(len(states))}) ORDER BY due, id"
+    return db.rows(sql, (queue, *states))
 
 
 def counts(db: Database, queue: str, up_to: int | None = None) -> dict[str, int]:
@@ -172,7 +187,7 @@ def next_release(db: Database, queue: str, now: float) -> float | None:
 def claim_conditions(db: Database, queue: str, now: float) -> tuple[float, bool, bool] | None:
     """The queue's claim timeout, whether everything is paused, and whether a postponed item has come due."""
     sql = f"""
-        SELECT claim_timeout, (SELECT paused FROM installation),
+        SELECT claim_timeout, (SELECT all_paused FROM installation),
             EXISTS (SELECT 1 FROM items WHERE {_POSTPONED} AND due <= ?)
         FROM queues WHERE name = ?"""
     return db.row(sql, (queue, now, queue))
@@ -198,6 +213,7 @@ def _claiming(indexed_by: str, skip_locked: str, count: int) -> tuple[str, str]:
 def claim(db: Database, queue: str, job_id: int | None, now: float, expires: float, count: int) -> list[Item]:
     """Take the first ready items, in claim order."""
     dialect = db.indexed_by("items_in_line"), db.dialect["skip_locked"]
+    count = min(count, db.most_parameters - 3)
     claimed = list(map(Item._make, db.rows(_claiming(*dialect, count)[0], (job_id, now, queue))))
     if claimed:
         db.run(_claiming(*dialect, len(claimed))[1], (job_id, now, expires, *[item.id for item in claimed]))
@@ -210,6 +226,14 @@ def finish(db: Database, item: Item, state: str, outcome: Outcome, now: float) -
         UPDATE items SET state = ?, failure = ?, reason = ?, output = ?, ended_at = ?, lane = 0, due = ?
         WHERE id = ? AND attempts = ? AND (state = 'in-progress' OR state = 'abandoned')"""
     return db.run(sql, (state, *outcome, now, now, item.id, item.attempts)) == 1
+
+
+def restore_claim(db: Database, item: Item) -> bool:
+    """Put back a claim that the database has lost, as in a failover. False unless the item is as it was before it."""
+    sql = """
+        UPDATE items SET state = 'in-progress', attempts = ?, job_id = ?, claimed_at = ?, lane = 0
+        WHERE id = ? AND added_at = ? AND state = 'new' AND attempts = ?"""
+    return db.run(sql, (item.attempts, item.job_id, item.claimed_at, item.id, item.added_at, item.attempts - 1)) == 1
 
 
 def requeue(db: Database, item: Item, attempt: Attempt | None, postpone: float | None, retries_used: int) -> None:
@@ -234,6 +258,10 @@ def earlier_attempts(db: Database, item_id: int) -> list[Attempt]:
 
 def held_by(db: Database, job_id: int) -> list[Item]:
     return sorted(_where(db, "state = 'in-progress' AND job_id = ?", (job_id,)))
+
+
+def count_in_progress(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM items WHERE state = 'in-progress'"))
 
 
 def timed_out(db: Database, now: float) -> list[Item]:
@@ -273,13 +301,13 @@ def finished_before(db: Database, queue: str, before: float, limit: int) -> list
 
 
 def remove(db: Database, ids: Sequence[int], *, keep_references: bool) -> None:
-    chosen = f"IN ({marks(len(ids))})"
-    db.run(f"DELETE FROM attempts WHERE item_id {chosen}", ids)
+    chosen = f"IN {integers(ids)}"
+    db.run(f"DELETE FROM attempts WHERE item_id {chosen}")
     if keep_references:
         sql = f"UPDATE items SET state = 'removed', data = NULL, output = NULL, reason = NULL WHERE id {chosen}"
-        db.run(sql, ids)
+        db.run(sql)
     else:
-        db.run(f"DELETE FROM items WHERE id {chosen}", ids)
+        db.run(f"DELETE FROM items WHERE id {chosen}")
 
 
 def remove_all(db: Database, queue: str) -> None:

@@ -13,6 +13,7 @@ from rpatrig.store.database import (
     Params,
     assignments,
     conditions,
+    integers,
     latest,
     literals,
     marks,
@@ -27,6 +28,11 @@ _ACTIVE = f"state IN {literals(ACTIVE_STATES)}"
 _WAITING = f"state IN {literals(WAITING_STATES)}"
 _UNFINISHED = f"state IN {literals(UNFINISHED_STATES)}"
 _SAME_TARGET = "target_account = ? AND target_machine = ? AND target_host = ?"
+_RIVALS = f"""
+    SELECT count(*) FROM jobs AS rival
+    WHERE rival.trigger = jobs.trigger AND rival.ended_at IS NULL AND rival.{_ACTIVE}
+    AND rival.target_account = jobs.target_account AND rival.target_machine = jobs.target_machine
+    AND rival.target_host = jobs.target_host"""
 _GIVEN = Job._fields[1 : Job._fields.index("state")]
 _INSERT = f"""
     INSERT INTO jobs ({quoted_columns(_GIVEN)}, likeness)
@@ -67,12 +73,24 @@ def raise_headway(db: Database, job_id: int, headway: str, lesser: tuple[str, ..
     db.run(f"UPDATE jobs SET headway = ? WHERE id = ? AND headway IN {literals(lesser)}", (headway, job_id))
 
 
+def count_failure(db: Database, job_id: int, *, failed: bool) -> None:
+    """Add one to a job's failures in a row, or start the count again."""
+    change, only = ("failures_in_a_row + 1", "") if failed else ("0", " AND failures_in_a_row > 0")
+    db.run(f"UPDATE jobs SET failures_in_a_row = {change} WHERE id = ?{only}", (job_id,))
+
+
+def resumed_after(db: Database, at: float, limit: int) -> list[Job]:
+    """The jobs that time resumed later than this instant."""
+    clause = "id IN (SELECT job_id FROM events WHERE kind = 'job-resumed' AND at > ?) AND resumed_by IS NULL"
+    return _where(db, f"{clause} ORDER BY id LIMIT ?", (at, limit))
+
+
 def search(
     db: Database,
     *,
-    state: str | None = None,
-    trigger: str | None = None,
-    process: str | None = None,
+    state: str | list[str] | None = None,
+    trigger: str | list[str] | None = None,
+    process: str | list[str] | None = None,
     since: float | None = None,
     limit: int | None = None,
 ) -> Iterator[Job]:
@@ -103,6 +121,11 @@ def count_unfinished_on(db: Database, trigger: str, target: Target) -> int:
     return int(db.value(sql, (trigger, *target)))
 
 
+def count_active_on(db: Database, trigger: str, target: Target) -> int:
+    sql = f"SELECT count(*) FROM jobs WHERE trigger = ? AND ended_at IS NULL AND {_ACTIVE} AND {_SAME_TARGET}"
+    return int(db.value(sql, (trigger, *target)))
+
+
 def unfinished_by_state(db: Database, trigger: str) -> Counter[str]:
     sql = "SELECT state, count(*) FROM jobs WHERE trigger = ? AND ended_at IS NULL GROUP BY state"
     return Counter(dict(db.rows(sql, (trigger,))))
@@ -124,7 +147,7 @@ def unfinished(db: Database, **columns: str) -> list[Job]:
 
 
 def active_on_computer(db: Database, computer: str) -> list[Job]:
-    return _where(db, f"{_ACTIVE} AND host IN (SELECT name FROM hosts WHERE computer = ?)", (computer,))
+    return _where(db, f"{_ACTIVE} AND host IN (SELECT name FROM hosts WHERE bound_to = ?)", (computer,))
 
 
 def count_active(db: Database, by: Literal["host", "account"]) -> Counter[str]:
@@ -149,9 +172,11 @@ def lines(db: Database) -> Iterator[Line]:
 
 
 def first_in_line(db: Database, line: Line, count: int) -> list[Job]:
+    """The next jobs of a line, passing over those that must wait for their trigger's running ones."""
     sql = f"""
         {_SELECT} {db.indexed_by("jobs_in_line")}
         WHERE {_WAITING} AND folder = ? AND target_machine = ? AND target_host = ?
+        AND (max_running IS NULL OR max_running > ({_RIVALS}))
         ORDER BY priority, id LIMIT ?"""
     return [Job._make(row) for row in db.rows(sql, (*line, count))]
 
@@ -159,9 +184,9 @@ def first_in_line(db: Database, line: Line, count: int) -> list[Job]:
 def prune(db: Database, before: float, computer: str, limit: int) -> list[int]:
     """Delete old jobs, but leave another computer's to it: only it can remove their logs."""
     sql = """
-        DELETE FROM jobs WHERE id IN (
-            SELECT id FROM jobs WHERE created_at < ? AND ended_at < ?
-            AND coalesce(host, '') NOT IN (SELECT name FROM hosts WHERE computer <> ? AND seen_at > ?)
-            ORDER BY created_at LIMIT ?)
-        RETURNING id"""
-    return db.column(sql, (before, before, computer, before, limit))
+        SELECT id FROM jobs WHERE created_at < ? AND ended_at < ?
+        AND coalesce(host, '') NOT IN (SELECT name FROM hosts WHERE bound_to <> ? AND seen_at > ?)
+        ORDER BY created_at LIMIT ?"""
+    if ids := db.column(sql, (before, before, computer, before, limit)):
+        db.run(f"DELETE FROM jobs WHERE id IN {integers(ids)}")
+    return ids

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable
 
-from rpatrig.model.errors import NotFoundError, RpatrigError, StorageError
+from rpatrig.model import locations
+from rpatrig.model.errors import NotFoundError, RpatrigError
 from rpatrig.store import schema
 from rpatrig.store.database import Database
 from rpatrig.store.sqlite import SQLite
@@ -18,18 +19,18 @@ def resolve(location: str | None) -> str:
     return os.path.expanduser(location or os.environ.get("RPATRIG_DB") or DEFAULT_LOCATION)
 
 
-def is_url(location: str) -> bool:
-    return location.startswith(("postgresql://", "postgres://"))
-
-
 def backend(location: str, *, create: bool = False) -> Database:
-    if is_url(location):
+    if locations.is_postgres(location):
         try:
             from rpatrig.store.postgres import Postgres
         except ImportError:
             hint = 'Install rpatrig with its postgres extra: pip install ".[postgres]" in a clone.'
             raise RpatrigError("PostgreSQL needs the psycopg driver.", hint) from None
         return Postgres(location)
+    if locations.may_hold_password(location) and not os.path.lexists(location):
+        # As a path, it would put the password in a file's name.
+        hint = "Write it like postgresql://user:password@host/database."
+        raise RpatrigError("the database's name looks like an address with a password, but cannot be read.", hint)
     if "://" in location:
         scheme = location.partition("://")[0]
         raise RpatrigError(f"{scheme}:// is not a database that rpatrig uses.", "Give a path or postgresql://.")
@@ -43,37 +44,46 @@ def version(db: Database) -> int:
         return 0
     if not tables >= {"installation", "triggers", "firings"}:
         raise RpatrigError(f"{db.label} is not a rpatrig state file.", "Check --db or RPATRIG_DB.")
-    if not isinstance(found := db.value("SELECT version FROM installation"), int):
-        raise StorageError(f"cannot use {db.label}: it is damaged. Nothing was changed.", "Restore it from a backup.")
-    if found > schema.VERSION:
-        cause = f"{db.label} is from a newer rpatrig (format {found}; this one reads up to {schema.VERSION})."
-        raise RpatrigError(cause, "Upgrade rpatrig.")
-    return found
+    return db.check_format(db.value("SELECT version FROM installation"), oldest=1)
 
 
 def migrate(db: Database, current: int) -> None:
-    for migration in schema.MIGRATIONS[current:]:
+    """Bring the schema from format `current` to today's, inside the caller's transaction."""
+    for migration in schema.migrations()[current:]:
         for statement in schema.statements(migration, db.dialect):
             db.run(statement)
     db.run("UPDATE installation SET version = ?", (schema.VERSION,))
 
 
-def open_database(location: str, populate: Callable[[Database], None] | None = None) -> Database:
-    """Open a database at today's version. Only with `populate`, which fills a new one, is one created."""
+def _create_or_upgrade(db: Database, populate: Callable[[Database], None] | None) -> None:
+    with db.transaction("schema"):
+        if (found := version(db)) == schema.VERSION:
+            return  # Another process got here first.
+        if found and not db.spans_computers:
+            from rpatrig.store import state_file
+
+            state_file.keep_old_format(db, found)
+        migrate(db, found)
+        if populate and not found:
+            populate(db)
+
+
+def open_database(
+    location: str, populate: Callable[[Database], None] | None = None, *, upgrade: bool = True
+) -> Database:
+    """Open a database at today's format. Only with `populate`, which fills a new one, is one created."""
     db = backend(location, create=populate is not None)
     try:
         if (found := version(db)) == schema.VERSION:
             return db
+        if found and not upgrade:
+            db.check_format(found)
         if not found:
             if populate is None:
                 hint = "Check --db or RPATRIG_DB, or set something up first, such as with `rpatrig trigger add`."
                 raise NotFoundError(f"nothing has been set up in {db.label}.", hint)
             db.prepare()
-        with db.transaction("write"):
-            found = version(db)  # Another process may have got here first.
-            migrate(db, found)
-            if populate and not found:
-                populate(db)
+        _create_or_upgrade(db, populate)
     except BaseException:
         db.close()
         raise

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rpatrig.model.errors import RpatrigError, StorageError
+from rpatrig.model.errors import RejectedValueError, StorageError
 from rpatrig.store.database import Database
 
 
@@ -13,8 +13,8 @@ def step(db: Database) -> Iterator[None]:
     db.run("SAVEPOINT step")
     try:
         yield
-    except RpatrigError as error:
-        if not isinstance(error, StorageError):
+    except Exception as error:
+        if isinstance(error, RejectedValueError) or not isinstance(error, StorageError):
             db.run("ROLLBACK TO SAVEPOINT step")
             db.run("RELEASE SAVEPOINT step")
         raise

@@ -4,27 +4,46 @@ import fcntl
 import os
 import sqlite3
 import stat
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
-from rpatrig.model.errors import NotFoundError, RpatrigError, StorageError
+from rpatrig.model.errors import (
+    NotFoundError,
+    OutageError,
+    RejectedValueError,
+    RpatrigError,
+    StatementError,
+    StorageError,
+)
 from rpatrig.store import doorbell
 from rpatrig.store.database import Database, Listener, Mode, Params, Row
+from rpatrig.system import users
 
 MEMORY = ":memory:"
+OLDEST_VERSION = (3, 31)
 # SQLite cannot be interrupted while it waits, so it waits briefly and we ask again.
 _BUSY_STEP = 0.1
 _BUSY_LIMIT = 600
 
-_CAUSES = {
-    sqlite3.SQLITE_FULL: ("the disk is full", "Free some space and try again."),
-    sqlite3.SQLITE_IOERR: ("the disk failed or is full", "Check its free space and health, and try again."),
-    sqlite3.SQLITE_READONLY: ("it is read-only", "Check the permissions of the file and its directory."),
-    sqlite3.SQLITE_CANTOPEN: ("it cannot be opened", "Check the permissions of the file and its directory."),
-    sqlite3.SQLITE_CORRUPT: ("it is damaged", "Restore it from a backup."),
-    sqlite3.SQLITE_BUSY: ("another program has kept it locked", "End that program's transaction."),
+_PERMISSIONS = "Check the permissions of the file and its directory."
+_CAUSES: dict[int, tuple[type[StorageError], str, str]] = {
+    sqlite3.SQLITE_FULL: (OutageError, "the disk is full", "Free some space and try again."),
+    sqlite3.SQLITE_IOERR: (
+        OutageError,
+        "the disk failed or is full",
+        "Check its free space and health, and try again.",
+    ),
+    sqlite3.SQLITE_BUSY: (OutageError, "another program has kept it locked", "End that program's transaction."),
+    sqlite3.SQLITE_PROTOCOL: (OutageError, "its locks are too contended", "Try again."),
+    sqlite3.SQLITE_READONLY: (StorageError, "it is read-only", _PERMISSIONS),
+    sqlite3.SQLITE_CANTOPEN: (StorageError, "it cannot be opened", _PERMISSIONS),
+    sqlite3.SQLITE_CORRUPT: (StorageError, "it is damaged", "Restore it from a backup."),
 }
+_REFUSED_VALUES = (sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
+# Connections that a fork caught inside a transaction. Closing one would roll back the parent's work.
+_never_closed: list[sqlite3.Connection] = []
 # Python fails to decode SQLite's own message where that quotes a damaged schema.
 _FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
 
@@ -37,10 +56,16 @@ def _primary_code(error: Exception) -> int:
 
 class SQLite(Database):
     spans_computers = False
+    most_parameters = 32766 if sqlite3.sqlite_version_info >= (3, 32) else 999
 
     def __init__(self, path: str, *, create: bool = False) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            oldest = ".".join(map(str, OLDEST_VERSION))
+            cause = f"rpatrig needs SQLite {oldest} or later, and this Python has {sqlite3.sqlite_version}."
+            raise RpatrigError(cause, "Use a Python with a newer SQLite, such as one from `uv python install`.")
         self.location = self.label = path if path == MEMORY else os.path.realpath(path)
         self.dialect = {
+            "database": "sqlite",
             "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
             "name": "TEXT",
             "utc": "datetime({}, 'unixepoch')",
@@ -51,17 +76,38 @@ class SQLite(Database):
         self._lock: int | None = None
         self._locked = False
         self._inode: int | None = None
+        # What a fork waits for. Unlike the turn, it is not held while we wait for another process.
+        self._in_use, self._using = threading.RLock(), False
+        super().__init__()
         if create and path != MEMORY and not os.path.exists(self.location):
-            try:
-                os.makedirs(os.path.dirname(self.location), 0o700, exist_ok=True)
+            with self.holding_its_name():
                 # SQLite gives its companion files the mode of this one.
                 os.close(os.open(self.location, os.O_CREAT | os.O_WRONLY, 0o600))
-            except OSError as error:
-                raise self._explained(error) from None
 
     @property
     def workdir(self) -> str:
         return f"{self.location}-work"
+
+    def is_still_installed(self) -> bool:
+        return os.path.exists(self.location)
+
+    def check_owner(self) -> None:
+        with suppress(OSError):  # Whatever comes next says why there is no file.
+            users.refuse_unless_owner(self.label, os.stat(self.location).st_uid)
+
+    @contextmanager
+    def holding_its_name(self) -> Iterator[None]:
+        """Keep every writer out while the file is created or replaced."""
+        try:
+            self.check_owner()
+            os.makedirs(os.path.dirname(self.location), 0o700, exist_ok=True)
+            os.makedirs(self.workdir, 0o700, exist_ok=True)
+            self._take_lock()
+            yield
+        except OSError as error:
+            raise self._explained(error) from None
+        finally:
+            self._release_lock()
 
     def _connect(self) -> sqlite3.Connection:
         if self.location == MEMORY:
@@ -72,9 +118,11 @@ class SQLite(Database):
         else:
             escaped = self.location.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
             uri = f"file:{escaped}?mode=rw"
+            self._inode = self._inode_now()
             self._make_companions_writable()
-        self._inode = self._inode_now()
-        connection = sqlite3.connect(uri, timeout=_BUSY_STEP, isolation_level=None, cached_statements=256, uri=True)
+        connection = sqlite3.connect(
+            uri, timeout=_BUSY_STEP, isolation_level=None, check_same_thread=False, cached_statements=256, uri=True
+        )
         try:
             connection.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216"
@@ -92,18 +140,26 @@ class SQLite(Database):
                 if not (mode := os.stat(path).st_mode) & stat.S_IWUSR:
                     os.chmod(path, stat.S_IMODE(mode) | stat.S_IWUSR)
 
-    def _inode_now(self) -> int | None:
+    def _inode_now(self, *, to_write: bool = False) -> int | None:
+        """The file's inode, provided that it is safe to use."""
         try:
-            return os.stat(self.location).st_ino
+            status = os.stat(self.location)
         except OSError:
             return None
+        if status.st_nlink > 1 and stat.S_ISREG(status.st_mode):
+            cause = f"cannot use {self.label}: it has another hard link, and commits under one name would be lost"
+            hint = "Remove the other name, which `find / -xdev -samefile FILE` shows. To copy it, use `rpatrig backup`."
+            raise StorageError(f"{cause} to the other. Nothing was changed.", hint)
+        if to_write:
+            users.refuse_unless_owner(self.label, status.st_uid)
+        return status.st_ino
 
     def _check_still_there(self) -> None:
         """SQLite would go on committing to a file that has lost its name, where nobody will ever read it."""
-        if self._connection and self._inode != self._inode_now():
-            self.close()
+        if self._inode != self._inode_now(to_write=True) and self._connection:
+            self._close()
             cause = f"cannot use {self.label}: it was removed or replaced while it was open. Nothing was changed."
-            raise StorageError(cause, "Check the file, and try again.")
+            raise OutageError(cause, "Check the file, and try again.")
 
     def _hidden(self) -> bool:
         """Whether a directory's permissions keep us from knowing if the file exists."""
@@ -121,9 +177,11 @@ class SQLite(Database):
             cause, hint = (error.strerror or str(error)).lower(), "Check its permissions and the free space."
             if error.filename not in (None, self.location):
                 cause += f" at {error.filename}"
+            kind = StorageError if isinstance(error, PermissionError | NotADirectoryError) else OutageError
         else:
-            cause, hint = _CAUSES.get(_primary_code(error), (str(error), "Run `rpatrig doctor`."))
-        return StorageError(f"cannot use {self.label}: {cause}. Nothing was changed.", hint)
+            kind = RejectedValueError if _primary_code(error) in _REFUSED_VALUES else StatementError
+            kind, cause, hint = _CAUSES.get(_primary_code(error), (kind, str(error), "Run `rpatrig doctor`."))
+        return kind(f"cannot use {self.label}: {cause}. Nothing was changed.", hint)
 
     def _execute(self, sql: str, params: Params = ()) -> sqlite3.Cursor:
         waited = 0.0
@@ -139,11 +197,12 @@ class SQLite(Database):
                 waited += _BUSY_STEP
 
     def rows(self, sql: str, params: Params = ()) -> list[Row]:
-        cursor = self._execute(sql, params)
-        try:
-            return cursor.fetchall()
-        except _FAILURES as error:
-            raise self._explained(error) from error
+        with self._in_use:
+            cursor = self._execute(sql, params)
+            try:
+                return cursor.fetchall()
+            except _FAILURES as error:
+                raise self._explained(error) from error
 
     def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
         cursor = self._execute(sql, params)
@@ -165,6 +224,7 @@ class SQLite(Database):
 
     def prepare(self) -> None:
         if self.location != MEMORY:
+            self.check_owner()
             os.chmod(self.location, 0o600)
             self.rows("PRAGMA journal_mode = WAL")
 
@@ -176,18 +236,39 @@ class SQLite(Database):
         self.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
 
     def listen(self) -> Listener:
+        self.check_owner()
         return doorbell.Doorbell(f"{self.workdir}/wake")
 
     def has_listener(self) -> bool:
         return doorbell.ring(f"{self.workdir}/wake")
 
-    def close(self) -> None:
+    def _close(self) -> None:
         # Closing checkpoints only when no other connection exists, so it needs no lock of ours.
-        if self._connection:
+        with self._in_use:
+            if self._connection:
+                self._connection.close()
+            if self._lock is not None:
+                os.close(self._lock)
+            self._connection, self._lock, self._locked = None, None, False
+
+    def before_fork(self) -> None:
+        """Close the connection. A child would believe that it holds SQLite's locks, and lose its commits."""
+        self._in_use.acquire()
+        if self._connection and not self._using and self.location != MEMORY:
             self._connection.close()
-        if self._lock is not None:
-            os.close(self._lock)
-        self._connection, self._lock, self._locked = None, None, False
+            self._connection = None
+
+    def after_fork(self, *, in_child: bool) -> None:
+        super().after_fork(in_child=in_child)
+        if not in_child:
+            self._in_use.release()
+
+    def _disown(self) -> None:
+        if self._connection and (self._using or self.location == MEMORY):
+            _never_closed.append(self._connection)
+            self._connection = None
+        self._in_use, self._using = threading.RLock(), False
+        self._close()  # The lock is the parent's until the parent lets go.
 
     def _take_lock(self) -> None:
         """One writer at a time, through its commit and the checkpoint that a commit may run.
@@ -196,26 +277,44 @@ class SQLite(Database):
         lock is also quicker and fairer than SQLite's own sleeping and polling.
         """
         try:
-            if self._lock is None:
-                if not os.path.isdir(self.workdir):
-                    self.tables()  # Fails if the file is gone, so that no directory is left in its place.
-                    os.makedirs(self.workdir, 0o700, exist_ok=True)
-                self._lock = os.open(f"{self.workdir}/lock", os.O_CREAT | os.O_RDWR, 0o600)
-            self._locked = True
-            fcntl.flock(self._lock, fcntl.LOCK_EX)
+            while not self._locked:
+                lock = self._open_lock() if self._lock is None else self._lock
+                self._locked = True
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if not os.fstat(lock).st_nlink:  # It went with the work directory, and others lock a new one.
+                    self._lock, self._locked = None, False
+                    os.close(lock)
         except OSError as error:
             raise self._explained(error) from None
+
+    def _open_lock(self) -> int:
+        self.check_owner()
+        if not os.path.isdir(self.workdir):
+            self.tables()  # Fails if the file is gone, so that no directory is left in its place.
+            os.makedirs(self.workdir, 0o700, exist_ok=True)
+        with self._in_use:
+            self._lock = os.open(f"{self.workdir}/lock", os.O_CREAT | os.O_RDWR, 0o600)
+            return self._lock
 
     def _release_lock(self) -> None:
         if self._locked and self._lock is not None:
             fcntl.flock(self._lock, fcntl.LOCK_UN)
             self._locked = False
+        if self._using:
+            self._using = False
+            self._in_use.release()
 
     def _begin(self, mode: Mode) -> float:
-        if mode != "read" and self.location != MEMORY:
+        writes_file = mode != "read" and self.location != MEMORY
+        if writes_file:
             self._take_lock()
+        self._using = self._in_use.acquire()
+        if writes_file:
             self._check_still_there()
         self._execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+        if mode != "schema":
+            version, self.token = self.row("SELECT version, token FROM installation") or (None, "")
+            self.check_format(version)
         return time.time()
 
     def _commit(self, *, announce: bool) -> None:
@@ -226,7 +325,7 @@ class SQLite(Database):
 
     def _rollback(self) -> None:
         try:
-            if self._connection and self._connection.in_transaction:
+            if self._using and self._connection and self._connection.in_transaction:
                 self._execute("ROLLBACK")
         finally:
             self._release_lock()

@@ -1,15 +1,17 @@
 """Looking after a SQLite state file: checking it, and copying it whole."""
 
 import os
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rpatrig.model.errors import RpatrigError, StorageError
-from rpatrig.store import opening, schema
+from rpatrig.store import catalog, opening, schema
 from rpatrig.store.database import Database
 from rpatrig.store.sqlite import MEMORY, SQLite
 
@@ -39,7 +41,7 @@ def fresh_tables() -> "Iterator[list[Table]]":
     import sqlite_utils
 
     with closing(sqlite_utils.Database(memory=True)) as fresh:
-        for migration in schema.MIGRATIONS:
+        for migration in schema.migrations():
             for statement in schema.statements(migration, SQLite(MEMORY).dialect):
                 fresh.execute(statement)
         yield _tables(fresh)
@@ -58,7 +60,7 @@ def departures(db: Database) -> list[str]:
         return found + (["it is not in WAL mode"] if actual.journal_mode != "wal" else [])
 
 
-def _sync(path: str) -> None:
+def sync(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -67,28 +69,48 @@ def _sync(path: str) -> None:
 
 
 @contextmanager
-def _copy_beside(db: Database, target: str) -> Iterator[str]:
-    """A private and durable copy of one moment, under a temporary name, for the caller to put in place."""
+def scratch_beside(target: str) -> Iterator[str]:
+    """A private, empty file under a temporary name, for the caller to fill and to put in place."""
     directory, name = os.path.split(target)
     partial = None
     try:
         descriptor, partial = tempfile.mkstemp(".partial", f".{name[:40]}.", directory)
         os.close(descriptor)
-        db.run("VACUUM INTO ?", (partial,))
-        with closing(sqlite3.connect(partial)) as copy:
-            copy.execute("PRAGMA journal_mode = WAL")
-        _sync(partial)
         yield partial
-        _sync(directory)
+        sync(directory)
     except (OSError, sqlite3.Error) as error:
         cause = (getattr(error, "strerror", None) or str(error)).lower()
         raise StorageError(f"cannot write {target}: {cause}.", "Check its directory and the free space.") from None
-    except StorageError as error:
-        raise StorageError(f"no copy was written to {target}: {error.message}", error.hint) from None
     finally:
         for path in with_companions(partial) if partial else ():
             with suppress(OSError):
-                os.unlink(path)
+                shutil.rmtree(path) if os.path.isdir(path) else os.unlink(path)
+
+
+@contextmanager
+def _copy_beside(db: Database, target: str) -> Iterator[str]:
+    """A durable copy of one moment, under a temporary name."""
+    with scratch_beside(target) as partial:
+        try:
+            db.run("VACUUM INTO ?", (partial,))
+        except StorageError as error:
+            raise StorageError(f"no copy was written to {target}: {error.message}", error.hint) from None
+        with closing(sqlite3.connect(partial)) as copy:
+            copy.execute("PRAGMA journal_mode = WAL")
+        sync(partial)
+        yield partial
+
+
+def _is_free(path: str) -> bool:
+    return not any(map(os.path.lexists, with_companions(path))) or _is_earlier_backup(path)
+
+
+def keep_old_format(db: Database, version: int) -> None:
+    """Copy the file to `FILE.format-N` before it is upgraded. The caller holds the write lock."""
+    names = (f"{db.location}.format-{version}" + (f".{number}" if number > 1 else "") for number in count(1))
+    target = next(filter(_is_free, names))
+    with closing(SQLite(db.location)) as reader, _copy_beside(reader, target) as partial:
+        os.replace(partial, target)
 
 
 def _is_earlier_backup(path: str) -> bool:
@@ -108,11 +130,13 @@ def back_up(db: Database, name: str) -> str:
         raise RpatrigError(f"{target} is the state file or belongs to it.", "Give the backup another name.")
     if os.path.isdir(target) or name.endswith("/"):
         raise RpatrigError(f"{name} is a directory.", "Name a file in it.")
-    if any(map(os.path.exists, with_companions(target))) and not _is_earlier_backup(target):
+    if not _is_free(target):
         cause = f"{target} or a companion of it exists, and is not an earlier backup."
         raise RpatrigError(cause, "Give the backup another name, or remove that first.")
     with _copy_beside(db, target) as partial:
         with closing(SQLite(partial)) as copy:
+            # What it shows as still to do may be done by the time that anyone opens it.
+            catalog.update_installation(copy, all_paused=True)
             if found := damage(copy):
                 raise RpatrigError(f"no backup was written, as {db.label} is damaged: {found[0]}.")
         os.replace(partial, target)
@@ -124,11 +148,9 @@ def create_from(db: Database, location: str) -> bool:
     target = os.path.realpath(location)
     if os.path.exists(f"{target}-wal"):  # Left by a deleted file, it would be replayed into this one.
         return False
-    os.makedirs(os.path.dirname(target), 0o700, exist_ok=True)
-    with _copy_beside(db, target) as partial:
-        try:
-            os.link(partial, target)
-        except OSError:  # It exists by now, or this file system has no links.
+    with closing(SQLite(target)) as new, new.holding_its_name():
+        if os.path.exists(target):
             return False
-    os.makedirs(SQLite(target).workdir, 0o700, exist_ok=True)
+        with _copy_beside(db, target) as partial:
+            os.replace(partial, target)
     return True

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from rpatrig.model.records import Trigger
+from rpatrig.model.times import DAY
 from rpatrig.store import catalog, items
 from rpatrig.store.database import Database
 
@@ -17,6 +18,7 @@ class Firing(NamedTuple):
     monthly: bool  # it was its month's run, under --working-day
 
 
+_LONGEST_MOVE = 366 * DAY  # of a firing to a working day
 _FIRING = ", ".join(Firing._fields)
 
 
@@ -30,6 +32,19 @@ def expired(db: Database, now: float) -> list[Trigger]:
 
 def not_yet_due(db: Database, now: float) -> list[Trigger]:
     return catalog.where(db, Trigger, "NOT disabled AND (next_at IS NULL OR next_at > ?)", (now,))
+
+
+def expired_early(db: Database, now: float) -> list[Trigger]:
+    """The triggers that --disable-at switched off, though its time has not come."""
+    return catalog.where(db, Trigger, "disabled AND disabled_by = 'expiry' AND disable_at > ?", (now,))
+
+
+def fired_early(db: Database, now: float, limit: int) -> list[tuple[str, float]]:
+    """Each trigger and time for which jobs were created, though it has not come."""
+    sql = """
+        SELECT DISTINCT trigger, fired_for FROM firings WHERE scheduled_for > ? AND fired_for > ? AND fired_at > ?
+        AND jobs > 0 ORDER BY fired_for, trigger LIMIT ?"""
+    return db.rows(sql, (now - _LONGEST_MOVE, now, now, limit))
 
 
 def of_queue(db: Database, queue: str) -> Trigger | None:

@@ -41,7 +41,7 @@ def test_each_list_takes_json_csv_and_limit():
 def test_an_everyday_command_loads_no_heavy_library(cli, command):
     cli("trigger", "add", "daily", "--cron", "0 9 1 1 1-5", "--calendar", "BankHoliday", "--", "true")
     cli("queue", "create", "q")
-    cli("queue", "add", "q")
+    cli("queue", "add", "q", "{}")
     lines = cli(*command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     heavy = {"rich", "sqlite_utils", "croniter", "icalendar", "dateutil", "psycopg", "psutil", "rpatrig.cli.trigger"}

@@ -32,14 +32,14 @@ def test_an_item_from_claim_to_retry(cli):
 
 def test_claim_for_a_shell_leaves_no_field_of_the_previous_item(cli):
     cli("queue", "add", "q", "--set", "iban=it's $(touch oops)")
-    cli("queue", "add", "q")
+    cli("queue", "add", "q", "{}")
     loop = 'while item=$(rpatrig item claim q --shell); do eval "$item"; echo "[${RPATRIG_DATA_IBAN-}]"; done'
     result = subprocess.run(["sh", "-uc", loop], env=cli.env, cwd=cli.directory, capture_output=True, text=True)
     assert result.stdout == "[it's $(touch oops)]\n[]\n"
 
 
 def test_deleting_a_queue_with_items_needs_a_yes(cli):
-    cli("queue", "add", "q")
+    cli("queue", "add", "q", "{}")
     assert "--yes" in cli.refused("queue", "delete", "q")
     cli("queue", "delete", "q", "--yes")
     assert cli.json("queue", "create", "q")["counts"]["new"] == 0
@@ -55,7 +55,7 @@ def test_a_bad_last_row_and_a_dry_run_add_nothing(cli):
 def test_a_slow_pipe_blocks_no_other_writer(cli):
     slow = cli.start("queue", "bulk-add", "q", "-", stdin=subprocess.PIPE)
     slow.stdin.write("n\n" + "1234567890\n" * 100_000)  # More than a pipe holds, so it is being read.
-    assert cli("queue", "add", "q").stdout == "1\n"
+    assert cli("queue", "add", "q", "{}").stdout == "1\n"
     slow.communicate()
     assert eventually(lambda: cli.json("queue", "show", "q")["counts"]["new"]) == 100_001
 

@@ -184,7 +184,7 @@ class Harness:
             os.kill(pid, signal.SIGKILL)
         self._wait(lambda: not self._running, "the daemons")
         # Set back and then right again, in case no tick with a wrong clock lived to commit.
-        for clock_error in (0, -4, 0):
+        for clock_error in (0, -6, -3, 0):
             self._calmly("tick", clock_error=clock_error)
         self._calmly("trigger", "disable", *actors.TIME_TRIGGERS)
         self._wait(self._reap, "the supervisors that may still die")

@@ -87,9 +87,9 @@ def arm(directory, chance, clock_error=0.0):
     for owner, name, counts, before, after in _STEPS:
         _wrap(owner, name, reaching(before, counts), reaching(after, counts))
 
-    def supervising(supervisor, engine, launch, *_):
+    def supervising(supervisor, engine, assignment):
         take_role("supervisor")
-        log(directory / "supervisors", launch.job.id, os.getpid())
+        log(directory / "supervisors", assignment.launch.job.id, os.getpid())
 
     _wrap(Supervisor, "__init__", supervising)
     transaction = Database.transaction
@@ -105,7 +105,8 @@ def arm(directory, chance, clock_error=0.0):
 
 def _remove_firing_constraint():
     constraint = "CREATE UNIQUE INDEX one_firing_per_time"
-    schema.MIGRATIONS[:] = [each.replace(constraint, constraint.replace(" UNIQUE", "")) for each in schema.MIGRATIONS]
+    weakened = [each.replace(constraint, constraint.replace(" UNIQUE", "")) for each in schema.migrations()]
+    schema.migrations = lambda: weakened
 
 
 def _remove_launch_mark():

@@ -47,7 +47,7 @@ def main():
     if options.without:
         sabotage.REMOVALS[options.without]()
     # Loaded once, for every forked process to share.
-    import rpatrig.api
+    import rpatrig.api.connection
     import rpatrig.cli.app
     import rpatrig.cli.queue
     import rpatrig.cli.running

@@ -79,7 +79,7 @@ def sound_file(tmp_path_factory):
     shell("trigger", "add", "t", "--every", "1d", "--", "true")
     shell("trigger", "start-now", "t")
     shell("queue", "create", "q")
-    shell("queue", "add", "q")
+    shell("queue", "add", "q", "{}")
     return shell.location
 
 

@@ -122,7 +122,7 @@ def test_an_item_that_ends_on_a_full_disk_is_done_once(on_disk, disk):
     disk.fill()
     on_disk.write("go", "")
     eventually(lambda: on_disk.lines("ended"))
-    assert says_full(on_disk.refused("queue", "add", "q"))
+    assert says_full(on_disk.refused("queue", "add", "q", "{}"))
     assert on_disk.lines("ran") == ["1"]
     disk.free()
     eventually(lambda: on_disk.states() == ["successful"])

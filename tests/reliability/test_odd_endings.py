@@ -17,7 +17,7 @@ def test_output_that_no_database_could_quote_is_kept_as_text(shared_cli, key):
 def test_an_item_whose_output_no_database_could_quote_is_still_done(shared_cli):
     shared_cli.write("result", r'{"\u0000\ud800": 1, "\u0000\ud800": 2}')
     shared_cli("trigger", "add", "t", "--queue", "q", "--each-item", "--shell", 'cp result "$RPATRIG_OUTPUT"')
-    shared_cli("queue", "add", "q")
+    shared_cli("queue", "add", "q", "{}")
     shared_cli("tick", "--wait", timeout=30)
     assert shared_cli.json("item", "show", 1)["state"] == "successful"
 
@@ -29,6 +29,6 @@ def test_an_item_is_not_retried_while_the_child_of_its_killed_command_is_at_work
         wait"""
     cli("queue", "create", "q", "--retries", "1")
     cli("trigger", "add", "t", "--queue", "q", "--each-item", "--shell", body)
-    cli("queue", "add", "q")
+    cli("queue", "add", "q", "{}")
     cli("tick", "--wait")
     assert cli.lines("steps") == ["began", "ended", "retried"]

@@ -31,7 +31,7 @@ def test_an_added_item_starts_its_job_and_each_event_is_a_line(shared_cli):
     cli = shared_cli
     cli("trigger", "add", "t", "--queue", "q", "--each-item", "--", "true")
     daemon = cli.daemon("local", "--json", stdout=subprocess.PIPE)
-    cli("queue", "add", "q")
+    cli("queue", "add", "q", "{}")
     kinds = [json.loads(daemon.stdout.readline())["kind"] for _ in range(3)]
     assert kinds == ["scaled", "job-started", "job-successful"]
 
@@ -110,7 +110,7 @@ def test_several_host_names_work_on_one_file_and_a_new_host_is_a_new_target(cli)
 def test_a_job_whose_supervisor_was_killed_keeps_its_item_until_it_has_gone(cli):
     cli("queue", "create", "q", "--retries", 1)
     cli("trigger", "add", "t", "--queue", "q", "--each-item", "--", cli.gated())
-    cli("queue", "add", "q")
+    cli("queue", "add", "q", "{}")
     cli("tick")
     pid = cli.started(1)[1]
     end(supervisor_of(pid))

@@ -69,7 +69,7 @@ def test_a_command_that_always_fails_costs_five_items(shared_cli):
     cli = shared_cli
     set_up(cli, 20, "--", "false")
     cli("tick", "--wait")
-    cli("queue", "add", "q")
+    cli("queue", "add", "q", "{}")
     cli("tick", "--wait")
     assert (counts(cli), cli.states()) == ({"failed": 5, "new": 16}, ["faulted"])
 

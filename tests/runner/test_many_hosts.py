@@ -97,7 +97,7 @@ def test_a_dead_hosts_item_waits_until_its_job_is_declared_lost(fleet):
     cli("queue", "create", "q", "--retries", 1)
     [daemon] = join(cli, "a")
     cli("trigger", "add", "t", "--queue", "q", "--each-item", "--", cli.gated())
-    cli("queue", "add", "q")
+    cli("queue", "add", "q", "{}")
     pid = cli.started(1)[1]
     for victim in (daemon.pid, psutil.Process(pid).ppid(), pid):
         os.kill(victim, signal.SIGKILL)

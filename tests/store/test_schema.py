@@ -1,5 +1,7 @@
 """The schema and its version."""
 
+import hashlib
+
 import pytest
 
 from rpatrig.engine.session import open_engine
@@ -10,15 +12,30 @@ from rpatrig.store import catalog, schema
 
 def test_a_later_migration_is_applied_once_and_keeps_the_data(world, monkeypatch):
     world.add_trigger("t", every="1h")
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "CREATE TABLE later (name {name})"])
+    later = """
+        CREATE TABLE later (name {name}, inputs TEXT DEFAULT '{}', asks TEXT DEFAULT 'a; b?');
+        -- only: sqlite
+        INSERT INTO later (name) VALUES ('sqlite');
+        -- only: postgres
+        INSERT INTO later (name) VALUES ('postgres');"""
+    migrations = [*schema.migrations(), later.replace("        ", "")]
+    monkeypatch.setattr(schema, "migrations", lambda: migrations)
     monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
     world.restart()
     world.restart()
-    assert "later" in world.db.tables()
+    assert world.db.rows("SELECT * FROM later") == [(world.db.dialect["database"], "{}", "a; b?")]
     assert world.trigger("t").every == 3600
     monkeypatch.undo()
     with pytest.raises(RpatrigError, match="newer rpatrig"):
         open_engine(world.location)
+
+
+def test_the_format_is_the_number_of_migrations():
+    assert len(schema.migrations()) == schema.VERSION
+
+
+def test_the_released_migration_is_as_it_was():
+    assert hashlib.sha256(schema.migrations()[0].encode()).hexdigest().startswith("5cd6baace6e52b83")
 
 
 def test_the_database_itself_refuses_a_second_trigger_on_a_queue(world):

@@ -54,6 +54,8 @@ class Waits:
         folder, machine, _ = line
         if reason := self._fleet.why_unservable(folder, machine):
             return Finding("no-host", f"{reason}, so the launch will fail")
+        if dispatch.must_wait(self._tx, job):
+            return Finding("overlap", f"its trigger runs at most {counted(job.max_running or 0, 'job')} at once")
         if not (fitting := [each for each in self._hosts if self._fleet.fits(each.host, *line)]):
             machines = listed(map(quoted, self._fleet.machines_for(folder, machine)))
             return Finding("no-host", f"machine {machines} has no host", hint="Add one with `rpatrig host add`.")

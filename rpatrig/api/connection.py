@@ -1,22 +1,26 @@
-"""The Python API. Import it as `rpatrig`."""
+"""Connections, queues and items, as Python programs get them."""
 
 import json
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from types import AsyncGeneratorType, CoroutineType, GeneratorType, TracebackType
 from typing import Any, Literal, NamedTuple, Self
 
+from rpatrig.api.signals import Shield, call_handler
 from rpatrig.engine import intake, session
 from rpatrig.engine.worker import NotAttemptedError, Worker
-from rpatrig.model import activity, documents, records, times
+from rpatrig.model import activity, documents, limits, records, times
 from rpatrig.model.activity import Outcome
-from rpatrig.model.errors import BusinessError, RpatrigError
+from rpatrig.model.errors import BusinessError, OutageError, RpatrigError
 from rpatrig.model.items import NORMAL, NewItem, checked_reference, parse_priority
 from rpatrig.store import catalog, items
+from rpatrig.system.secrets import Secrets
 
 Priority = Literal["high", "normal", "low"]
 _LONGEST_BATCH = 1000
+_RETRY_EVERY = 0.5
 
 
 class Item(NamedTuple):
@@ -43,16 +47,19 @@ def _reference(value: object) -> str | None:
     return None if value is None else checked_reference(str(value))
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: Exception, secrets: Secrets) -> str:
     text = str(error) if isinstance(error, BusinessError) else f"{type(error).__name__}: {error}"
-    return text.removesuffix(": ")[:2000].replace("\0", "").encode(errors="replace").decode()
+    return secrets.mask(text).removesuffix(": ")[:2000].replace("\0", "").encode(errors="replace").decode()
 
 
-def _attempt(handler: Callable[[Item], object], item: activity.Item) -> Outcome:
+def _attempt(handler: Callable[[Item], object], item: activity.Item, shield: Shield, secrets: Secrets) -> Outcome:
     try:
-        result = handler(Item(item.id, json.loads(item.data), item.reference, item.attempts))
+        result = call_handler(handler, Item(item.id, json.loads(item.data), item.reference, item.attempts))
+    except BusinessError as error:
+        return Outcome("business", _reason(error, secrets))
     except Exception as error:
-        return Outcome("business" if isinstance(error, BusinessError) else "application", _reason(error))
+        # The SIGTERM has probably ended a program that the handler ran, at some point of its work.
+        return Outcome("interrupted" if shield.was_terminated else "application", _reason(error, secrets))
     if isinstance(result, CoroutineType | GeneratorType | AsyncGeneratorType):
         if isinstance(result, CoroutineType):
             result.close()
@@ -61,10 +68,10 @@ def _attempt(handler: Callable[[Item], object], item: activity.Item) -> Outcome:
             "Give a plain function, such as lambda item: asyncio.run(pay(item)).",
         )
     try:
-        return Outcome(output=None if result is None else documents.dump(result, "its output"))
+        return Outcome(output=None if result is None else secrets.mask_json(documents.dump(result, "its output")))
     except RpatrigError as error:
         # The work is done. Calling it a failure could have it done again.
-        return Outcome(reason=f"{error.message} It was not kept")
+        return Outcome(reason=f"{secrets.mask(error.message)} It was not kept")
 
 
 class Queue:
@@ -115,20 +122,50 @@ class Queue:
 
         return intake.add_many(self._engine, self.name, new_items(), skip_duplicates=skip_duplicates).added
 
-    def work(self, handler: Callable[[Item], object], *, batch: int = 1, failure_limit: int | None = None) -> int:
+    def work(
+        self, handler: Callable[[Item], object], *, batch: int = 1, failure_limit: int | None = limits.FAILURES_IN_A_ROW
+    ) -> int:
         """Call `handler` for each item until none is left, and return how many it was called for.
 
         What it returns is the item's output. Raising `BusinessError` fails the item for good; any other
         exception is an application failure, which is retried if the queue has retries.
 
         `batch` claims and records that many at a time; a crash then leaves up to that many abandoned.
-        With `failure_limit`, that many application failures in a row end the work with an error.
+        `failure_limit` application failures in a row end the work with an error; None lifts the limit.
+        A result waits for a database that is away, and SIGTERM ends the work after the item in hand.
         """
         if not 1 <= batch <= _LONGEST_BATCH:
             raise RpatrigError(f"batch must be from 1 to {_LONGEST_BATCH}.")
-        job_id = session.enclosing_job(self._engine)
-        worker = Worker(self._engine, self.name, job_id, batch=batch, failure_limit=failure_limit)
-        worker.run(lambda item: _attempt(handler, item))
+        if failure_limit is not None and failure_limit < 1:
+            raise RpatrigError("failure_limit must be at least 1, or None for no limit.")
+        with self._engine.transaction("read") as tx:
+            job_id = session.enclosing_job(tx)
+        shield, secrets = Shield(Queue.work.__code__), Secrets.from_variables()
+        last_reported = None
+
+        def keep_trying(outage: OutageError) -> bool:
+            nonlocal last_reported
+            if shield.should_stop and not worker.unrecorded:
+                return False
+            if outage.message != last_reported:
+                import logging
+
+                logging.getLogger("rpatrig").warning("rpatrig keeps trying: %s", last_reported := outage.message)
+            self._engine.close()
+            time.sleep(_RETRY_EVERY)
+            return True
+
+        worker = Worker(
+            self._engine,
+            self.name,
+            job_id,
+            batch=batch,
+            failure_limit=failure_limit,
+            should_stop=lambda: shield.should_stop,
+            keep_trying=keep_trying,
+        )
+        with shield:
+            worker.run(lambda item: _attempt(handler, item, shield, secrets))
         if worker.tripped:
             raise RpatrigError(f"{failure_limit} attempts failed in a row, so the rest were left as they are.")
         return worker.handled
@@ -140,7 +177,7 @@ class Queue:
 
 
 class Connection:
-    """An open installation. Give each thread and each process its own."""
+    """An open installation. Threads may share it, and it goes on working in a forked child."""
 
     def __init__(self, engine: session.Engine) -> None:
         self._engine = engine
@@ -148,7 +185,8 @@ class Connection:
     def queue(self, name: str | None = None) -> Queue:
         """A queue that exists. Inside a job, the default is its trigger's."""
         name = name or session.enclosing_queue()
-        return Queue(self._engine, catalog.get(self._engine.db, records.Queue, name).name)
+        with self._engine.transaction("read") as tx:
+            return Queue(self._engine, catalog.get(tx.db, records.Queue, name).name)
 
     def close(self) -> None:
         self._engine.close()

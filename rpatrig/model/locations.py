@@ -1,0 +1,34 @@
+"""Telling a PostgreSQL address from a path, and keeping its password out of sight. It needs no driver."""
+
+import os
+import re
+
+_KEYWORDS = (
+    r"host|hostaddr|port|dbname|user|service|passfile|options|application_name|\w*(?:ssl|gss|_timeout|_attrs)\w*"
+)
+SECRET_KEY = r"\w*(?:password|secret|_key)"
+
+
+def is_url(location: str) -> bool:
+    return location.startswith(("postgresql://", "postgres://"))
+
+
+def is_postgres(location: str) -> bool:
+    """Whether this is a URL, or libpq's other form: `host=db dbname=rpatrig`."""
+    if is_url(location):
+        return True
+    return "=" in location and re.match(rf"\s*(?:{_KEYWORDS}|{SECRET_KEY})\s*=", location) is not None
+
+
+def may_hold_password(text: str) -> bool:
+    """Whether this looks like an address with a password, even a misspelt one."""
+    if "@" not in text and "=" not in text:
+        return False
+    in_url = r"(?:://|^(?:--db=)?postgres\w*:/*|^)[^/@:\s]*:.*@"
+    as_option = rf"(?:^|[\s?&;=])(?:{SECRET_KEY}|pwd|\w*%[\w%]+)\s*="
+    return re.search(f"{in_url}|{as_option}", text, re.IGNORECASE | re.DOTALL) is not None
+
+
+def is_address(location: str) -> bool:
+    """Whether this is meant as a server's address, and so must never become a file's name."""
+    return "://" in location or is_postgres(location) or (may_hold_password(location) and not os.path.lexists(location))

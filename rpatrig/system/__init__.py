@@ -1,0 +1,1 @@
+"""What rpatrig asks of the computer that it runs on."""
