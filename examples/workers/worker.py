@@ -14,4 +14,4 @@ def pay(item: rpatrig.Item) -> dict[str, bool]:
 
 
 with rpatrig.connect() as db:
-    db.queue().work(pay, failure_limit=5)
+    db.queue().work(pay)

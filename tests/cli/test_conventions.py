@@ -36,7 +36,7 @@ def test_each_list_takes_json_csv_and_limit():
 
 @pytest.mark.parametrize(
     "command",
-    [["tick"], ["tick", "--wait"], ["queue", "add", "q"], ["item", "claim", "q"], ["job", "list"], ["events"]],
+    [["tick"], ["tick", "--wait"], ["queue", "add", "q", "{}"], ["item", "claim", "q"], ["job", "list"], ["events"]],
 )
 def test_an_everyday_command_loads_no_heavy_library(cli, command):
     cli("trigger", "add", "daily", "--cron", "0 9 1 1 1-5", "--calendar", "BankHoliday", "--", "true")
@@ -70,7 +70,7 @@ def test_the_default_file_is_in_the_home_directory(cli):
 
 
 def test_only_a_set_up_that_works_creates_the_file(cli):
-    for command in (["tick"], ["queue", "add", "q"], ["job", "list"]):
+    for command in (["tick"], ["queue", "add", "q", "{}"], ["job", "list"]):
         assert "no state file" in cli.refused(*command)
     cli.refused("trigger", "add", "t", "--cron", "61 * * * *", "--", "true")
     cli.refused("calendar", "import", "c", "missing.ics")
@@ -86,7 +86,7 @@ ADD = ["trigger", "add", "new"]
     ("command", "status", "message"),
     [
         (["trigger", "show", "reprot"], 1, 'Did you mean "report"?'),
-        (["queue", "add", "invoice"], 1, 'Did you mean "invoices"?'),
+        (["queue", "add", "invoice", "{}"], 1, 'Did you mean "invoices"?'),
         (["queue", "add", "invoices", "[1]"], 1, "must be a JSON object"),
         (["queue", "add", "invoices", '{"a": 1}', "--set", "a=2"], 1, "both in the JSON and in --set"),
         (["queue", "bulk-add", "invoices", "missing.csv"], 1, "missing.csv: no such file"),
@@ -182,7 +182,7 @@ def test_json_has_the_documented_keys(shared_cli):
     assert (trigger["timezone"], trigger["next_fire_at"]) == ("Europe/Berlin", "2027-03-01T09:30:00+01:00")
     assert cli.json("trigger", "next", "t", "--count", 1) == ["2027-03-01T09:30:00+01:00"]
     assert cli.json("queue", "create", "q")["counts"]["in-progress"] == 0
-    cli("queue", "add", "q", "--deadline", "2027-03-02")
+    cli("queue", "add", "q", "{}", "--deadline", "2027-03-02")
     cli("calendar", "add-days", "BankHoliday", "2027-03-06", "--working", "--name", "Stocktaking")
     for document, keys in [
         (cli.json("trigger", "start-now", "t")[0], "id state process trigger scheduled_for created_at started_at"),

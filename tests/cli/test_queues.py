@@ -22,7 +22,7 @@ def test_an_item_from_claim_to_retry(cli):
     assert "superseded" in cli.refused("item", "complete", first["claim"])
     cli("item", "postpone", second["claim"], "--until", "now")
     cli("item", "fail", cli.json("item", "claim", "q")["claim"], "--business")
-    assert cli.json("item", "retry", "--queue", "q", "--state", "failed")["ids"] == [1]
+    assert cli.json("item", "retry", "--queue", "q", "--state", "failed", "--business")["ids"] == [1]
     cli("item", "claim", "q")
     assert cli.json("item", "complete", 1, "--output", '{"receipt": 9}')["output"] == {"receipt": 9}
     history = cli.json("item", "show", 1)["history"]

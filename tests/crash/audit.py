@@ -83,16 +83,18 @@ def _check_items(by_key, lines, log):
             yield f"given up with no alert: item {item.id}"
 
 
-def _check_files(db, directory):
+def _check_files(db, directory, restarts):
     if not db.spans_computers and (verdict := db.column("PRAGMA integrity_check")) != ["ok"]:
         yield f"damaged: {verdict}"
     said = (directory / "said").read_text()
+    if restarts:  # Whoever has no result to keep may give up on a server that is away.
+        said = re.sub(r"Error: cannot use postgresql:.*(connection|shutting down|starting up|recovery).*", "", said)
     yield from (f"said: {line}" for line in re.findall(r".*(?:Error|Traceback|is locked).*", said))
     yield from (f"crashed: {path.read_text()}" for path in directory.rglob("crashes.log"))
     yield from (f"file left behind: {path.name}" for path in directory.glob("**/run/*"))
 
 
-def audit(directory, location):
+def audit(directory, location, restarts):
     """The promises that were broken, and the figures of the run."""
     lines, effects = _lines(directory / "effects"), defaultdict(list)
     for kind, *words in lines:
@@ -108,10 +110,12 @@ def audit(directory, location):
         *_check_jobs(all_jobs, effects, log, unsupervised),
         *_check_adds(keys, effects),
         *_check_items(dict(zip(keys, all_items, strict=True)), lines, log),
-        *_check_files(db, directory),
+        *_check_files(db, directory, restarts),
     ]
     figures = {
         "kills": kills(directory),
+        "database restarts": restarts,
+        "connections shared": Counter(how for (how,) in _lines(directory / "shared")),
         "firings": db.value("SELECT count(*) FROM firings"),
         "second firings refused": sum(event.times for event in log if "already fired" in event.message),
         "jobs": Counter("lost" if job.exit_code is None else "true exit status" for job in all_jobs),

@@ -19,6 +19,7 @@ import psutil
 
 from rpatrig.engine.session import open_engine
 from rpatrig.model.activity import UNFINISHED_STATES
+from rpatrig.model.errors import OutageError
 from rpatrig.store import items, jobs
 from tests.crash import actors, audit, sabotage
 
@@ -27,6 +28,7 @@ _CHANCE_AT_A_BOUNDARY = 0.04
 _MOST_AT_ONCE = 6
 _BACKLOG = 40  # past this many waiting jobs or items, nothing more is added by hand
 _PATIENCE = 120
+_KILLS_PER_RESTART = 150
 _OVER_A_DAY = 25 * 3600  # past every back-off and claim, and the wait before pruning
 VICTIMS = ("tick", "daemon", "supervisor", "adder", "worker", "sh")
 
@@ -41,7 +43,10 @@ def _descendants():
 
 
 class Harness:
-    def __init__(self, directory, location):
+    """`restart` stops the database's server at once and starts it again, where there is one."""
+
+    def __init__(self, directory, location, restart=None):
+        self._restart, self._restarts = restart, 0
         self._directory, self._location = directory, location
         self._running = {}
         self._problems = []
@@ -63,7 +68,7 @@ class Harness:
                     with suppress(psutil.NoSuchProcess):
                         process.kill()
                 time.sleep(0.1)
-        problems, figures = audit.audit(self._directory, self._location)
+        problems, figures = audit.audit(self._directory, self._location, self._restarts)
         return self._problems + problems, figures
 
     def _start(self, role, program, chance=_CHANCE_AT_A_BOUNDARY, clock_error=0.0):
@@ -85,6 +90,8 @@ class Harness:
             sabotage.arm(self._directory, chance, clock_error)
             program()
             os._exit(0)
+        except OutageError as outage:
+            print(f"Error: {outage.message}", flush=True)
         except BaseException:
             traceback.print_exc()
         finally:
@@ -102,7 +109,7 @@ class Harness:
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 role, status = self._running.pop(ended[0], None), os.waitstatus_to_exitcode(ended[1])
-                if role and status not in (0, -signal.SIGKILL):
+                if role and status not in (0, -signal.SIGKILL, *([1] if self._restarts else [])):
                     self._problems.append(f"a {role} exited with {status}")
             return False
         return True
@@ -144,6 +151,9 @@ class Harness:
                 time.sleep(random.uniform(0, 0.04))
                 if random.random() < 0.25:
                     self._kill_someone()
+            if self._restart and kills.total() >= (self._restarts + 0.5) * min(wanted / 2, _KILLS_PER_RESTART):
+                self._restart()
+                self._restarts += 1
             before, kills = kills, audit.kills(self._directory)
             last_kill = last_kill if kills.keys() == before.keys() and kills.total() > wanted else time.monotonic()
             if time.monotonic() > last_kill + _PATIENCE:
@@ -164,7 +174,9 @@ class Harness:
             for trigger in ("by-hand", "by-hand", random.choice(actors.JOB_QUEUES)):
                 choices.append(partial(self._command, "operator", "trigger", "start-now", trigger, "--force"))
         if more_items:
-            choices += [partial(self._start, "adder", add) for add in (actors.add_by_command, actors.add_from_python)]
+            sharers = (actors.share_among_threads, actors.share_across_forks)
+            adders = (actors.add_by_command, actors.add_from_python, random.choice(sharers))
+            choices += [partial(self._start, "adder", add) for add in adders]
         random.choice(choices)()
 
     def _kill_someone(self):

@@ -1,18 +1,24 @@
 """Kill rpatrig again and again, then check that nothing was lost or doubled: python -m tests.crash.soak"""
 
 import argparse
+import multiprocessing
+import os
 import random
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from tests.crash import sabotage
 from tests.crash.harness import Harness
 from tests.support import postgres
+
+_KEEPER = "import sys; from tests.crash import soak; soak.keep_server(int(sys.argv[1]))"
 
 
 def _options():
@@ -25,10 +31,45 @@ def _options():
     return parser.parse_args()
 
 
-def _soak(name, url, options):
+@contextmanager
+def _server():
+    """A server's URL, and a way to crash and restart it. That is done elsewhere, or the harness would adopt it."""
+    ours, theirs = multiprocessing.Pipe()
+    subprocess.run([sys.executable, "-c", _KEEPER, str(theirs.fileno())], pass_fds=[theirs.fileno()], check=True)
+    theirs.close()
+
+    def ask(what):
+        ours.send(what)
+        return ours.recv()
+
+    try:
+        yield ours.recv(), lambda: ask("restart")
+    finally:
+        ask("remove")
+
+
+def keep_server(descriptor):
+    if os.fork():
+        return
+    line, server = Connection(descriptor), postgres.Server(durable=True)
+    os.set_inheritable(descriptor, False)
+    try:
+        line.send(server.new_database())
+        while line.recv() == "restart":
+            server.stop("immediate")
+            server.start()
+            line.send(None)
+    finally:
+        server.remove()
+    line.send(None)
+
+
+def _soak(name, url, restart, options):
     directory = Path(tempfile.mkdtemp(prefix="rpatrig-soak-"))
     began = time.monotonic()
-    problems, figures = Harness(directory, url or str(directory / "state.db")).run(options.kills, options.writers)
+    problems, figures = Harness(directory, url or str(directory / "state.db"), restart).run(
+        options.kills, options.writers
+    )
     print(f"{name}: {len(problems)} broken promises in {time.monotonic() - began:.0f} s, {options.writers} writers")
     for what, figure in figures.items():
         if isinstance(figure, Counter):
@@ -55,14 +96,12 @@ def main():
     import rpatrig.rules.schedule  # noqa: F401
 
     with ExitStack() as cleanup:
-        urls = {} if options.only == "postgres" else {"sqlite": None}
+        urls = {} if options.only == "postgres" else {"sqlite": (None, None)}
         if options.only != "sqlite":
             if not postgres.programs():
                 sys.exit("PostgreSQL's server programs are not installed. Install them, or use --only sqlite.")
-            server = postgres.Server(durable=True)  # Before any harness, which would adopt it.
-            cleanup.callback(server.remove)
-            urls["postgres"] = server.new_database()
-        held = [_soak(name, url, options) for name, url in urls.items()]
+            urls["postgres"] = cleanup.enter_context(_server())  # Before any harness.
+        held = [_soak(name, *server, options) for name, server in urls.items()]
     sys.exit(0 if all(held) else 1)
 
 

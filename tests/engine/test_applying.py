@@ -57,7 +57,7 @@ def test_one_bad_table_keeps_all_of_the_file_out(world):
 
 def test_what_was_disabled_automatically_stays_off_even_when_edited(world):
     apply(world, REPORT)
-    world.do(endings.disable, world.trigger("report"), "10 launches failed", "error")
+    world.do(endings.disable, world.trigger("report"), "10 launches failed")
     assert apply(world, REPORT) == []
     assert "stays disabled" in world.notes[0]
     apply(world, REPORT + "jobs = 2")
@@ -65,10 +65,10 @@ def test_what_was_disabled_automatically_stays_off_even_when_edited(world):
     assert (trigger.disabled, trigger.auto_disabled, trigger.jobs, trigger.next_at) == (True, True, 2, None)
 
 
-def test_the_file_decides_over_an_operators_switch(world):
+def test_a_file_that_says_so_decides_over_an_operators_switch(world):
     apply(world, REPORT)
     world.do(triggers.disable, "report")
-    assert apply(world, REPORT) == [("edit", "trigger", "report")]
+    assert apply(world, REPORT + "disabled = false") == [("edit", "trigger", "report")]
     assert not world.trigger("report").disabled
 
 

@@ -5,7 +5,7 @@ import pytest
 from rpatrig.engine import claims, intake, item_control, queues
 from rpatrig.engine.worker import Worker
 from rpatrig.model.activity import Outcome
-from rpatrig.model.errors import DuplicateError, RpatrigError, StorageError, UnconfirmedError
+from rpatrig.model.errors import DuplicateError, OutageError, RpatrigError, UnconfirmedError
 from rpatrig.model.items import HIGH, LOW, NORMAL
 from tests.support.world import given
 
@@ -87,7 +87,7 @@ def test_postponing_uses_up_no_retry(world):
 
 @pytest.mark.parametrize(("retries", "state", "alerts"), [(0, "abandoned", 1), (1, "new", 0)])
 def test_an_item_that_its_job_left_unfinished(world, retries, state, alerts):
-    create(world, retries=retries)
+    create(world, retries=retries, retry_abandoned=True)
     world.add_trigger("t", queue="q")
     world.add_item("q")
     world.tick()
@@ -97,7 +97,7 @@ def test_an_item_that_its_job_left_unfinished(world, retries, state, alerts):
 
 
 def test_a_superseded_claim_cannot_finish_the_item(world):
-    create(world, retries=1, claim_timeout="1h")
+    create(world, retries=1, retry_abandoned=True, claim_timeout="1h")
     world.add_item("q")
     first = world.claim("q")
     world.tick("1h")
@@ -214,11 +214,11 @@ def test_a_worker_carries_on_when_a_commit_lands_but_its_reply_is_lost(world, mo
     def commit_and_lose_the_second_reply(**options):
         commit(**options)
         if not next(replies, True):
-            raise StorageError("the connection was lost")
+            raise OutageError("the connection was lost")
 
     monkeypatch.setattr(world.db, "_commit", commit_and_lose_the_second_reply)
     seen = []
-    Worker(world.engine, "q", 1, keep_trying=lambda: True).run(lambda item: seen.append(item.id) or Outcome())
+    Worker(world.engine, "q", 1, keep_trying=lambda outage: True).run(lambda item: seen.append(item.id) or Outcome())
     assert (seen, world.counts("q")) == ([1, 2, 3], {"successful": 3})
 
 

@@ -135,7 +135,7 @@ def test_a_clock_set_back_fires_nothing_twice(world):
     world.tick("2027-03-01T09:00Z")
     world.tick("2027-03-02T09:00Z")
     assert fired(world) == [at("2027-03-01T09:00Z"), at("2027-03-02T09:00Z")]
-    assert [event.level for event in world.events(kind="clock")] == ["warning"]
+    assert [event.level for event in world.events(kind="clock")] == ["warning", "error", "info"]
 
 
 def test_a_wrong_jump_forward_silences_no_trigger(world):

@@ -24,6 +24,7 @@ class Model:
     def __init__(self, now, period, runtimes):
         self.now = self.clock_seen = now
         self.period, self.runtimes, self.retries, self.paused = period, runtimes, 0, False
+        self.retries_abandoned = False
         self.next_time = self._time_after_now()
         self.items, self.jobs = {}, {}
         self.fired, self.missed, self.given_up = [], 0, 0
@@ -88,7 +89,7 @@ class Model:
         return True
 
     def _retry_or(self, item, state):
-        if item.retries_used < self.retries:
+        if item.retries_used < self.retries and (state == "failed" or self.retries_abandoned):
             item.state, item.postpone = "new", None
             item.retries_used += 1
         else:

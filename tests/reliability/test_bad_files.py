@@ -17,7 +17,7 @@ from tests.support.shell import Shell, eventually
 WRITING = [
     ["tick"],
     ["queue", "create", "other"],
-    ["queue", "add", "q"],
+    ["queue", "add", "q", "{}"],
     ["queue", "bulk-add", "q", "rows.csv"],
     ["item", "claim", "q"],
     ["trigger", "start-now", "t"],

@@ -27,7 +27,7 @@ def test_an_item_is_not_retried_while_the_child_of_its_killed_command_is_at_work
         if [ -e steps ]; then echo retried >> steps; exit; fi
         (echo began >> steps; kill -9 $$; sleep 0.5; echo ended >> steps) &
         wait"""
-    cli("queue", "create", "q", "--retries", "1")
+    cli("queue", "create", "q", "--retries", "1", "--retry-abandoned")
     cli("trigger", "add", "t", "--queue", "q", "--each-item", "--shell", body)
     cli("queue", "add", "q", "{}")
     cli("tick", "--wait")

@@ -100,16 +100,18 @@ class Histories(RuleBasedStateMachine):
     @precondition(lambda self: self.claims)
     @rule(state=st.sampled_from(["failed", "abandoned"]))
     def retry_by_hand(self, state):
-        self.world.do(lambda tx: item_control.retry(tx, item_control.in_state(tx, "q", state), confirmed=True))
+        self.world.do(
+            lambda tx: item_control.retry(tx, item_control.in_states(tx, "q", [state], business=True), confirmed=True)
+        )
         for item in self.model.items.values():
             if item.state == state:
                 item.state, item.retries_used, item.postpone = "new", 0, None
 
-    @rule(retries=st.integers(0, 2), runtimes=st.integers(1, 3))
-    def edit_the_limits(self, retries, runtimes):
-        self.world.do(queues.edit, "q", {"retries": retries})
+    @rule(retries=st.integers(0, 2), abandoned_too=st.booleans(), runtimes=st.integers(1, 3))
+    def edit_the_limits(self, retries, abandoned_too, runtimes):
+        self.world.do(queues.edit, "q", {"retries": retries, "retry-abandoned": abandoned_too})
         self.world.do(fleet.edit, Machine, "default", {"runtimes": runtimes})
-        self.model.retries, self.model.runtimes = retries, runtimes
+        self.model.retries, self.model.retries_abandoned, self.model.runtimes = retries, abandoned_too, runtimes
 
     @rule(period=st.sampled_from(list(SCHEDULES)), enabled=st.sampled_from([True, True, False]))
     def edit_the_schedule(self, period, enabled):

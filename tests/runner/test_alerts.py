@@ -56,7 +56,7 @@ def test_a_failing_alert_command_is_tried_again_by_a_later_tick(cli):
 def test_the_alert_command_cannot_set_itself_off(cli):
     cli("queue", "create", "q")
     causes_an_alert = (
-        'rpatrig queue add q && eval "$(rpatrig item claim q --shell)" && rpatrig item fail $RPATRIG_CLAIM'
+        'rpatrig queue add q {} && eval "$(rpatrig item claim q --shell)" && rpatrig item fail $RPATRIG_CLAIM'
     )
     cli("settings", "set", "alert-command", f"{causes_an_alert}; echo >> runs")
     fail_once(cli)

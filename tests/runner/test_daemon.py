@@ -108,7 +108,7 @@ def test_several_host_names_work_on_one_file_and_a_new_host_is_a_new_target(cli)
 
 
 def test_a_job_whose_supervisor_was_killed_keeps_its_item_until_it_has_gone(cli):
-    cli("queue", "create", "q", "--retries", 1)
+    cli("queue", "create", "q", "--retries", 1, "--retry-abandoned")
     cli("trigger", "add", "t", "--queue", "q", "--each-item", "--", cli.gated())
     cli("queue", "add", "q", "{}")
     cli("tick")

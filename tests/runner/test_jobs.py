@@ -34,16 +34,27 @@ def test_a_job_gets_the_documented_environment_and_nothing_of_the_callers(cli):
     cli.write("account.env", "BOTH=account\n")
     cli("account", "edit", "default", "--env-file", "account.env")
     process = ["--env", "OWN=$HOME", "--env-file", "process.env", "--input", "a=1", "--input", "b=1", "--input", "c=1"]
-    cli("process", "add", "p", *process, "--", "env", env={"PATH": "/usr/bin:/bin"})
+    cli(
+        "process",
+        "add",
+        "p",
+        *process,
+        "--",
+        "sh",
+        "-c",
+        "env -u PWD -u SHLVL -u _ > seen",
+        env={"PATH": "/usr/bin:/bin"},
+    )
     cli("trigger", "add", "t", "--process", "p", "--every", "1d", "--timezone", "Asia/Tokyo", "--input", "b=2")
     cli("trigger", "start-now", "t", "--input", "c=3", "--for", "2020-01-01T09:00")
     cli("tick", "--wait", env={"SECRET": "x", "LANG": "de_DE", "PATH": "/nowhere"}, cwd="/")
-    seen = dict(line.split("=", 1) for line in cli("job", "logs", 1).stdout.splitlines())
+    seen = dict(line.split("=", 1) for line in cli.lines("seen"))
     user = pwd.getpwuid(os.geteuid())
     assert seen.pop("PATH").startswith("/usr/bin:/bin:")
     assert seen.pop("LANG").endswith("UTF-8")
     assert seen.pop("RPATRIG_OUTPUT").startswith(cli.location)
     assert json.loads(seen.pop("RPATRIG_INPUT")) == {"a": "1", "b": "2", "c": "3"}
+    assert json.loads(seen.pop("RPATRIG_SECRETS"))["names"] == ["FROM_FILE"]
     assert seen == {
         "HOME": user.pw_dir,
         "USER": user.pw_name,

@@ -94,7 +94,7 @@ def test_a_host_name_is_bound_to_one_computer(fleet):
 def test_a_dead_hosts_item_waits_until_its_job_is_declared_lost(fleet):
     cli = fleet
     cli("settings", "set", "host-timeout", "4s")
-    cli("queue", "create", "q", "--retries", 1)
+    cli("queue", "create", "q", "--retries", 1, "--retry-abandoned")
     [daemon] = join(cli, "a")
     cli("trigger", "add", "t", "--queue", "q", "--each-item", "--", cli.gated())
     cli("queue", "add", "q", "{}")

@@ -56,7 +56,7 @@ ACTIONS = {
     "an item by reference": lambda world: list(items.search(world.db, "q", None, "r7", 10)),
     "some jobs": lambda world: list(jobs.search(world.db, limit=10)),
     "a trigger's jobs": lambda world: list(jobs.search(world.db, trigger="stuck", limit=10)),
-    "recent jobs": lambda world: list(jobs.search(world.db, since=world.now, limit=10)),
+    "recent jobs": lambda world: list(jobs.search(world.db, since=world.now + 1, limit=10)),
     "faulted jobs": lambda world: list(jobs.search(world.db, state="faulted", limit=10)),
     "alerts": lambda world: list(events.search(world.db, events.Filter(level="error"), 10)),
 }

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import psutil
 
+from rpatrig.system.boot import AS_ON_MACOS
+
 ROOT = Path(__file__).parents[2]
 SCRIPTS = sysconfig.get_path("scripts")
 
@@ -40,7 +42,7 @@ class Shell:
             "HOME": str(directory),
             "TZ": "UTC",
             "RPATRIG_DB": self.location,
-        }
+        } | {name: os.environ[name] for name in [AS_ON_MACOS] if name in os.environ}
         self._started = []
 
     def __call__(self, *arguments, status=0, stdin=None, now=None, env=None, **options):
