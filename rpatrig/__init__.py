@@ -10,17 +10,31 @@ with rpatrig.connect() as db:
 
 from typing import TYPE_CHECKING
 
-from rpatrig.model.errors import BusinessError, DuplicateError, NotFoundError, RpatrigError, StorageError
+from rpatrig.model.errors import (
+    BusinessError,
+    ConflictError,
+    DuplicateError,
+    FailureLimitError,
+    InvalidError,
+    NotFoundError,
+    OutageError,
+    RpatrigError,
+    StorageError,
+)
 
 if TYPE_CHECKING:
     from rpatrig.api.connection import Connection, Item, Queue, connect
 
 __all__ = [
     "BusinessError",
+    "ConflictError",
     "Connection",
     "DuplicateError",
+    "FailureLimitError",
+    "InvalidError",
     "Item",
     "NotFoundError",
+    "OutageError",
     "Queue",
     "RpatrigError",
     "StorageError",

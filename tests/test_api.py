@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import rpatrig
-from rpatrig.engine import queues
+from rpatrig.engine.setup import queues
 
 
 @pytest.fixture

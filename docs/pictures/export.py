@@ -13,12 +13,14 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-from rpatrig.engine import calendars, intake, passes, settings, triggers
-from rpatrig.engine.dispatch import NoLauncher
-from rpatrig.engine.session import open_engine
-from rpatrig.engine.worker import Worker
-from rpatrig.model.activity import Ending, Outcome
-from rpatrig.model.items import NORMAL
+from rpatrig.engine.installation import open_engine
+from rpatrig.engine.items import add_items
+from rpatrig.engine.items.worker import Worker
+from rpatrig.engine.jobs.launching import NoLauncher
+from rpatrig.engine.scheduler import passes
+from rpatrig.engine.setup import calendars, settings, triggers
+from rpatrig.model.items import NORMAL, Outcome
+from rpatrig.model.jobs import Ending
 from rpatrig.store import jobs
 
 HERE = Path(__file__).parent
@@ -81,7 +83,7 @@ def rehearse_a_morning(path):
             now += 60
             if minute in arrivals:
                 queue, count = arrivals[minute]
-                intake.add_many(engine, queue, [(1, "{}", None, NORMAL, None, None)] * count)
+                add_items.add_many(engine, queue, [(1, "{}", None, NORMAL, None, None)] * count)
             for job in list(jobs.search(engine.db, state="running")):
                 if job.queue:
                     done = [(item, Outcome("business" if item.id % 97 == 0 else None)) for item in held.get(job.id, [])]

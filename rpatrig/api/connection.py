@@ -9,13 +9,23 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType, TracebackTyp
 from typing import Any, Literal, NamedTuple, Self
 
 from rpatrig.api.signals import Shield, call_handler
-from rpatrig.engine import intake, session
-from rpatrig.engine.worker import NotAttemptedError, Worker
-from rpatrig.model import activity, documents, limits, records, times
-from rpatrig.model.activity import Outcome
-from rpatrig.model.errors import BusinessError, OutageError, RpatrigError
-from rpatrig.model.items import NORMAL, NewItem, checked_reference, parse_priority
+from rpatrig.engine import installation, transaction
+from rpatrig.engine.items import add_items
+from rpatrig.engine.items.worker import NotAttemptedError, Worker
+from rpatrig.model import definitions, json_text, limits, times
+from rpatrig.model.caller import Interface
+from rpatrig.model.errors import (
+    BusinessError,
+    FailureLimitError,
+    InvalidError,
+    OutageError,
+    RpatrigError,
+)
+from rpatrig.model.items import NORMAL, NewItem, Outcome, checked_reference, parse_priority
+from rpatrig.model.items import Item as StoredItem
+from rpatrig.model.states import Failure
 from rpatrig.store import catalog, items
+from rpatrig.system import surroundings
 from rpatrig.system.secrets import Secrets
 
 Priority = Literal["high", "normal", "low"]
@@ -34,16 +44,16 @@ class Item(NamedTuple):
 
 def _data(data: Mapping[str, Any], what: str) -> str:
     if not isinstance(data, Mapping):
-        raise RpatrigError(f"{what} must be a mapping, not {type(data).__name__}.")
-    text = documents.dump(data if isinstance(data, dict) else dict(data), what)
+        raise InvalidError(f"{what} must be a mapping, not {type(data).__name__}.")
+    text = json_text.dump(data if isinstance(data, dict) else dict(data), what)
     if not all(isinstance(key, str) for key in data):
-        documents.parse(text, what)  # Keys such as 1 and "1" have just become the same key.
+        json_text.parse(text, what)  # Keys such as 1 and "1" have just become the same key.
     return text
 
 
 def _reference(value: object) -> str | None:
     if isinstance(value, bool | dict | list | tuple):
-        raise RpatrigError(f"a reference must be text or a number, not {type(value).__name__}.")
+        raise InvalidError(f"a reference must be text or a number, not {type(value).__name__}.")
     return None if value is None else checked_reference(str(value))
 
 
@@ -52,14 +62,14 @@ def _reason(error: Exception, secrets: Secrets) -> str:
     return secrets.mask(text).removesuffix(": ")[:2000].replace("\0", "").encode(errors="replace").decode()
 
 
-def _attempt(handler: Callable[[Item], object], item: activity.Item, shield: Shield, secrets: Secrets) -> Outcome:
+def _attempt(handler: Callable[[Item], object], item: StoredItem, shield: Shield, secrets: Secrets) -> Outcome:
     try:
         result = call_handler(handler, Item(item.id, json.loads(item.data), item.reference, item.attempts))
     except BusinessError as error:
-        return Outcome("business", _reason(error, secrets))
+        return Outcome(Failure.BUSINESS, _reason(error, secrets))
     except Exception as error:
         # The SIGTERM has probably ended a program that the handler ran, at some point of its work.
-        return Outcome("interrupted" if shield.was_terminated else "application", _reason(error, secrets))
+        return Outcome(Failure.INTERRUPTED if shield.was_terminated else Failure.APPLICATION, _reason(error, secrets))
     if isinstance(result, CoroutineType | GeneratorType | AsyncGeneratorType):
         if isinstance(result, CoroutineType):
             result.close()
@@ -68,14 +78,14 @@ def _attempt(handler: Callable[[Item], object], item: activity.Item, shield: Shi
             "Give a plain function, such as lambda item: asyncio.run(pay(item)).",
         )
     try:
-        return Outcome(output=None if result is None else secrets.mask_json(documents.dump(result, "its output")))
+        return Outcome(output=None if result is None else secrets.mask_json(json_text.dump(result, "its output")))
     except RpatrigError as error:
         # The work is done. Calling it a failure could have it done again.
         return Outcome(reason=f"{secrets.mask(error.message)} It was not kept")
 
 
 class Queue:
-    def __init__(self, engine: session.Engine, name: str) -> None:
+    def __init__(self, engine: transaction.Engine, name: str) -> None:
         self._engine = engine
         self.name = name
 
@@ -95,7 +105,7 @@ class Queue:
         text, rank = _data(data, "the item's data"), parse_priority(priority)
         with self._engine.transaction("write") as tx:
             due, held = (times.instant(at, tx.zone) if at else None for at in (deadline, postpone))
-            return intake.add(tx, self.name, (1, text, _reference(reference), rank, due, held))
+            return add_items.add(tx, self.name, (1, text, _reference(reference), rank, due, held))
 
     def add_many(
         self,
@@ -110,7 +120,7 @@ class Queue:
             for line, data in enumerate(rows, 1):
                 text = _data(data, f"row {line}")
                 if reference_field and reference_field not in data:
-                    raise RpatrigError(f"row {line} has no field {reference_field!r}. Nothing was added.")
+                    raise InvalidError(f"row {line} has no field {reference_field!r}. Nothing was added.")
                 yield (
                     line,
                     text,
@@ -120,7 +130,7 @@ class Queue:
                     None,
                 )
 
-        return intake.add_many(self._engine, self.name, new_items(), skip_duplicates=skip_duplicates).added
+        return add_items.add_many(self._engine, self.name, new_items(), skip_duplicates=skip_duplicates).added
 
     def work(
         self, handler: Callable[[Item], object], *, batch: int = 1, failure_limit: int | None = limits.FAILURES_IN_A_ROW
@@ -135,11 +145,11 @@ class Queue:
         A result waits for a database that is away, and SIGTERM ends the work after the item in hand.
         """
         if not 1 <= batch <= _LONGEST_BATCH:
-            raise RpatrigError(f"batch must be from 1 to {_LONGEST_BATCH}.")
+            raise InvalidError(f"batch must be from 1 to {_LONGEST_BATCH}.")
         if failure_limit is not None and failure_limit < 1:
-            raise RpatrigError("failure_limit must be at least 1, or None for no limit.")
+            raise InvalidError("failure_limit must be at least 1, or None for no limit.")
         with self._engine.transaction("read") as tx:
-            job_id = session.enclosing_job(tx)
+            job_id = tx.enclosing_job
         shield, secrets = Shield(Queue.work.__code__), Secrets.from_variables()
         last_reported = None
 
@@ -167,7 +177,7 @@ class Queue:
         with shield:
             worker.run(lambda item: _attempt(handler, item, shield, secrets))
         if worker.tripped:
-            raise RpatrigError(f"{failure_limit} attempts failed in a row, so the rest were left as they are.")
+            raise FailureLimitError(f"{failure_limit} attempts failed in a row, so the rest were left as they are.")
         return worker.handled
 
     def counts(self) -> dict[str, int]:
@@ -179,14 +189,14 @@ class Queue:
 class Connection:
     """An open installation. Threads may share it, and it goes on working in a forked child."""
 
-    def __init__(self, engine: session.Engine) -> None:
+    def __init__(self, engine: transaction.Engine) -> None:
         self._engine = engine
 
     def queue(self, name: str | None = None) -> Queue:
         """A queue that exists. Inside a job, the default is its trigger's."""
-        name = name or session.enclosing_queue()
+        name = name or self._engine.caller.default_queue()
         with self._engine.transaction("read") as tx:
-            return Queue(self._engine, catalog.get(tx.db, records.Queue, name).name)
+            return Queue(self._engine, catalog.get(tx.db, definitions.Queue, name).name)
 
     def close(self) -> None:
         self._engine.close()
@@ -202,4 +212,6 @@ class Connection:
 
 def connect(database: str | os.PathLike[str] | None = None) -> Connection:
     """Open a state file or a PostgreSQL URL. The default is the command line's."""
-    return Connection(session.connect(None if database is None else os.fspath(database)))
+    caller = surroundings.caller(Interface.PYTHON)
+    location = installation.locate(None if database is None else os.fspath(database), caller)
+    return Connection(installation.connect(location, caller))

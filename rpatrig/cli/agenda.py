@@ -10,14 +10,18 @@ import typer
 from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, text_option
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine.session import Txn
-from rpatrig.model import rendering, times
-from rpatrig.model.errors import RpatrigError, counted, quoted
-from rpatrig.model.records import Trigger
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import times
+from rpatrig.model.definitions import Trigger
+from rpatrig.model.errors import (
+    InvalidError,
+)
+from rpatrig.model.wording import counted, quoted
 from rpatrig.store import catalog, overview
 
 if TYPE_CHECKING:
-    from rpatrig.engine.agenda import Entry
+    from rpatrig.engine.reports.agenda import Entry
 
 commands = Commands()
 _FOLD_ABOVE = 100
@@ -28,12 +32,12 @@ _LOOKS = {"fire": ("✓ fires", "green"), "skip": ("○ skipped", "yellow"), "mo
 def _document(entry: "Entry") -> Document:
     occurrence, zone = entry.occurrence, times.zone(entry.trigger.timezone)
     return {
-        "at": rendering.time(occurrence.at, zone),
+        "at": shapes.time(occurrence.at, zone),
         "trigger": entry.trigger.name,
         "action": occurrence.action,
         "reason": occurrence.reason or None,
         "calendar": entry.trigger.calendar,
-        "moved_to": rendering.time(occurrence.moved_to, zone),
+        "moved_to": shapes.time(occurrence.moved_to, zone),
         "moved_from": [times.iso(at, zone) for at in occurrence.stands_for if at != occurrence.at],
     }
 
@@ -96,13 +100,13 @@ def agenda(
 
     A trigger with over 100 times in a day gets one line for that day. --json and --csv list every time.
     """
-    from rpatrig.engine.agenda import entries
+    from rpatrig.engine.reports.agenda import entries
 
     tx = invocation.moment()
     only = None if trigger is None else catalog.get(tx.db, Trigger, trigger)
     if only and only.queue is not None:
         cause = f"trigger {quoted(trigger)} follows its queue, so it is on no agenda."
-        raise RpatrigError(cause, "Ask `rpatrig trigger why` about it.")
+        raise InvalidError(cause, "Ask `rpatrig trigger why` about it.")
     until = tx.now + days * times.DAY
     if listing.json or listing.csv:
         output.show_list(map(_document, entries(tx, until, only)), ("at", "trigger", "action", "reason"), listing, "")

@@ -7,11 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, Json, Yes, argument
-from rpatrig.model import locations, rendering, times
-from rpatrig.model.errors import RpatrigError, UsageError, counted, listed, quoted
+from rpatrig.engine.reports import shapes
+from rpatrig.model import locations, times
+from rpatrig.model.errors import (
+    InvalidError,
+    UsageError,
+)
+from rpatrig.model.states import ItemState
+from rpatrig.model.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
-    from rpatrig.runner.restoring import DoubtfulItem, Restored
+    from rpatrig.runner.restore import DoubtfulItem, Restored
 
 commands = Commands()
 File = Annotated[str, argument("FILE")]
@@ -20,7 +26,7 @@ _MOST_LISTED = 50
 
 def _check_files(verb: str, file: str, instead: str) -> None:
     if locations.is_address(invocation.location()):
-        raise RpatrigError(f"{verb} is for a SQLite state file, and this database is PostgreSQL.", instead)
+        raise InvalidError(f"{verb} is for a SQLite state file, and this database is PostgreSQL.", instead)
     if file in ("", "-") or locations.is_address(file):
         raise UsageError("a backup is a file.", "Give its path.")
 
@@ -59,7 +65,7 @@ def _document(restored: "Restored") -> dict[str, object]:
             }
             for item, was in restored.items
         ],
-        "missed": [rendering.event(event, zone) for event in restored.missed],
+        "missed": [shapes.event(event, zone) for event in restored.missed],
         "forgotten_items": [
             {"queue": queue, "state": state, "count": count} for queue, state, count in restored.forgotten
         ],
@@ -87,7 +93,7 @@ def _item_lines(found: "list[DoubtfulItem]") -> Iterator[str]:
         yield f"{counted(len(items), 'item')} of queue {quoted(queue)}, now {state}{was}: {names}"
         if before != "new":
             ids = " ".join(str(item.id) for item in items) if len(items) <= _MOST_LISTED else "ID..."
-            delete = f"item delete {ids} --keep-reference" if state == "new" else "item complete ID"
+            delete = f"item delete {ids} --keep-reference" if state == ItemState.NEW else "item complete ID"
             yield f"  If done: rpatrig {delete}"
 
 
@@ -106,11 +112,13 @@ def restore(file: File, yes: Yes = False, as_json: Json = False) -> None:
 
     The file that it replaces is kept beside it. Nothing starts until you have checked the list and run `unpause`.
     """
-    from rpatrig.runner import restoring
+    from rpatrig.runner import restore as restoring
 
     _check_files("restore", file, "Use `pg_restore` or `psql`. A restored database opens paused.")
     location = invocation.location()
-    restored = invocation.confirming(lambda confirmed: restoring.restore(file, location, confirmed=confirmed), yes=yes)
+    restored = invocation.confirming(
+        lambda confirmed: restoring.restore(file, location, invocation.caller(), confirmed=confirmed), yes=yes
+    )
     if as_json:
         output.emit(_document(restored))
         return

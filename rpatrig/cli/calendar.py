@@ -12,14 +12,18 @@ from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, DateOrder, DryRun, Encoding, Json, SkipRows, argument, text_option
 from rpatrig.cli.named import Named
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine import calendars, changes
-from rpatrig.engine.session import Txn
+from rpatrig.engine.setup import calendars, editing
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import calendar_checks
 from rpatrig.formats.dates import parse_date
 from rpatrig.model import limits, times, values
 from rpatrig.model.calendars import ImportedDays
-from rpatrig.model.errors import RpatrigError, counted, listed, quoted
+from rpatrig.model.definitions import Calendar
+from rpatrig.model.errors import (
+    InvalidError,
+)
 from rpatrig.model.options import CALENDAR, Given
-from rpatrig.model.records import Calendar
+from rpatrig.model.wording import counted, listed, quoted
 from rpatrig.store import catalog
 
 commands = Commands(
@@ -33,7 +37,7 @@ Dates = Annotated[list[str], argument("DATE|FROM..TO...")]
 def _extras(tx: Txn, calendar: Calendar) -> Document:
     days = tx.calendar(calendar.name)
     return {
-        "timezone": calendars.zone_of(tx, calendar),
+        "timezone": calendar_checks.zone_of(tx, calendar),
         "weekend": calendar.weekend and [day for day in calendar.weekend.split(",") if day != "none"],
         "day_count": len(days.days_off),
         "last_date": max(days.days_off).isoformat() if days.days_off else None,
@@ -98,11 +102,11 @@ def import_days(
     as_json: Json = False,
 ) -> None:
     """Add the days of an .ics or CSV file, creating the calendar if need be. It takes all of them, or none."""
-    from rpatrig.formats.calendar_file import read_calendar
+    from rpatrig.formats.calendars.calendar_file import read_calendar
 
     before = invocation.moment(optional=True)
-    wanted = changes.draft(before, catalog.find(before.db, Calendar, name) or Calendar(name), given)
-    zone = calendars.zone_of(before, wanted)
+    wanted = editing.draft(before, catalog.find(before.db, Calendar, name) or Calendar(name), given)
+    zone = calendar_checks.zone_of(before, wanted)
     with invocation.opened(file) as stream:
         found = read_calendar(
             stream,
@@ -113,13 +117,13 @@ def import_days(
             exclude=exclude or (),
         )
     if replace and not found.days_off and not found.working_days:
-        raise RpatrigError("the file gives no day, so --replace would empty the calendar. Nothing was changed.")
+        raise InvalidError("the file gives no day, so --replace would empty the calendar. Nothing was changed.")
 
     def take(tx: Txn) -> calendars.DayChanges:
         (calendars.edit if catalog.find(tx.db, Calendar, name) else calendars.add)(tx, name, given)
         return (calendars.set_days if replace else calendars.add_days)(tx, name, found.days_off, found.working_days)
 
-    changed = invocation.write(take, create=True, rehearse=dry_run)
+    changed = invocation.write(take, create=True, dry_run=dry_run)
     last = max([*found.days_off, *found.working_days], default=None)
     report = {
         "name": name,
@@ -143,9 +147,9 @@ def _days(words: list[str], date_order: str | None) -> set[date]:
         start, dots, end = word.partition("..")
         first, last = parse_date(start, order), parse_date(end if dots else start, order)
         if last < first:
-            raise RpatrigError(f"the range {quoted(word)} ends before it starts.")
+            raise InvalidError(f"the range {quoted(word)} ends before it starts.")
         if len(days) + (last - first).days >= limits.CALENDAR_DAYS:
-            raise RpatrigError(f"that is over the limit of {limits.CALENDAR_DAYS:,} days.")
+            raise InvalidError(f"that is over the limit of {limits.CALENDAR_DAYS:,} days.")
         days.update(first + timedelta(offset) for offset in range((last - first).days + 1))
     return days
 
@@ -195,11 +199,11 @@ def show(
     document, days = _named.document(tx, calendar), tx.calendar(name)
     first, last = parse_date(start) if start else date.min, parse_date(end) if end else date.max
     if last < first:
-        raise RpatrigError("--to is before --from.")
+        raise InvalidError("--to is before --from.")
     if sys.stdout.isatty() and not as_json:
         from rpatrig.cli import months
 
-        today = times.local_date(tx.now, times.zone(calendars.zone_of(tx, calendar)))
+        today = times.local_date(tx.now, times.zone(calendar_checks.zone_of(tx, calendar)))
         first, last = months.span(first, last, today)
         output.show(_for_people(document), as_json=False)
         months.draw(days, first, last, today)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, Json, argument
-from rpatrig.model.errors import counted
-from rpatrig.store import opening
+from rpatrig.engine import installation
+from rpatrig.model.wording import counted
 
 commands = Commands()
 
@@ -16,9 +16,9 @@ def copy_to(destination: Annotated[str, argument("PATH|URL")], as_json: Json = F
 
     The original keeps its data and is left paused, refusing items, so that nothing runs in both.
     """
-    from rpatrig.engine import moving
+    from rpatrig.engine.setup import copy_to as moving
 
-    moved = moving.move(invocation.engine(), opening.resolve(destination))
+    moved = moving.move(invocation.engine(), installation.locate(destination, invocation.caller()))
     what = ", ".join(counted(moved.rows[f"{noun}s"], noun) for noun in ("trigger", "queue", "item", "job"))
     document = {"destination": moved.destination, "rows": moved.rows, "paused": moved.was_paused}
     output.done(document, f"Copied {what} to {moved.destination}.", as_json=as_json)

@@ -13,15 +13,21 @@ from rich.text import Text
 
 from rpatrig.cli import output
 from rpatrig.cli.screen import relative, span, text, when
-from rpatrig.engine import health
-from rpatrig.engine.health import HostLoad, Status, TriggerLine
+from rpatrig.engine.reports import status as health
+from rpatrig.engine.reports.status import HostLoad, Status, TriggerLine
 from rpatrig.model import times
-from rpatrig.model.activity import ACTIVE_STATES, ITEM_STATES, UNFINISHED_STATES, Job
+from rpatrig.model.definitions import LOCAL_HOST
 from rpatrig.model.errors import RpatrigError
-from rpatrig.model.records import LOCAL_HOST
+from rpatrig.model.jobs import Job
+from rpatrig.model.states import (
+    ACTIVE_STATES,
+    ITEM_STATES,
+    UNFINISHED_STATES,
+    HostStatus,
+)
 
 ROWS = 8
-_MARKS = {"successful": "✓", "faulted": "✗", "stopped": "■", **dict.fromkeys(ACTIVE_STATES, "▸")}
+_MARKS: dict[str, str] = {"successful": "✓", "faulted": "✗", "stopped": "■", **dict.fromkeys(ACTIVE_STATES, "▸")}
 _GAP = 2
 _BAR = 16
 
@@ -122,7 +128,7 @@ def _hosts(status: Status) -> _Section:
         return [text(host.name, "bold"), text(host.machine), state, text(seen), _load(each.busy, each.runtimes)]
 
     hosts = [each for each in status.hosts if each.host.name != LOCAL_HOST or each.host.seen_at is not None]
-    hosts = sorted(hosts, key=lambda each: each.status != "unresponsive") if health.names_hosts(hosts) else []
+    hosts = sorted(hosts, key=lambda each: each.status != HostStatus.UNRESPONSIVE) if health.names_hosts(hosts) else []
     heads = ("name", "machine", "status", "last pass", "runtimes in use")
     return _Section("Hosts", Text(), heads, list(map(row, hosts[:ROWS])), len(hosts))
 
@@ -138,7 +144,7 @@ def _alerts(status: Status) -> _Section:
 def _heading(status: Status, *, hints: bool) -> Iterator[Text]:
     clock = f"{when(status.now, times.zone(status.timezone))} {status.timezone}"
     yield Text.assemble(("rpatrig", "bold"), "  ", clock, "  ", text(status.database, "dim"))
-    connected = [each for each in status.hosts if each.status == "connected"]
+    connected = [each for each in status.hosts if each.status == HostStatus.CONNECTED]
     if connected and status.last_pass_at is not None:
         line = Text() if status.problems else Text.assemble(("✓ All is well", "bold green"), "   ")
         load = _load(sum(each.busy for each in connected), sum(each.runtimes for each in connected))

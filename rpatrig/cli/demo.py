@@ -6,7 +6,8 @@ import typer
 
 from rpatrig.cli import output
 from rpatrig.cli.declaring import Commands, Json, argument
-from rpatrig.model.errors import NotFoundError, did_you_mean, quoted
+from rpatrig.model.errors import NotFoundError
+from rpatrig.model.wording import did_you_mean, quoted
 
 commands = Commands()
 Live = Annotated[bool, typer.Option("--live", help="On a terminal, play it as an animation first.")]

@@ -27,7 +27,7 @@ def doctor(as_json: Json = False) -> None:
 
     It changes nothing, and exits 1 if it finds an error.
     """
-    from rpatrig.engine.checkup import Finding, examine
+    from rpatrig.engine.reports.doctor import Finding, examine
 
     try:
         with invocation.engine(upgrade=False).transaction("read") as tx:

@@ -7,9 +7,10 @@ from typing import TextIO
 from zoneinfo import ZoneInfo
 
 from rpatrig.cli.output import safe
-from rpatrig.engine.session import Engine
-from rpatrig.model import rendering, times
-from rpatrig.model.activity import Event
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.transaction import Engine
+from rpatrig.model import json_output, times
+from rpatrig.model.events import Event, Level
 from rpatrig.store import catalog, events
 
 _COLOURS = {"warning": "\x1b[33m", "error": "\x1b[31m"}
@@ -24,7 +25,7 @@ def write(found: Iterable[Event], zone: ZoneInfo, file: TextIO, *, as_json: bool
     for event in found:
         count += 1
         if as_json:
-            print(rendering.to_json(rendering.event(event, zone)), file=file)
+            print(json_output.to_json(shapes.event(event, zone)), file=file)
             continue
         level = f"{event.level:7}"
         if colour and event.level in _COLOURS:
@@ -33,7 +34,7 @@ def write(found: Iterable[Event], zone: ZoneInfo, file: TextIO, *, as_json: bool
         repeated = f" ({event.times} times)" if event.times > 1 else ""
         when = times.readable(event.at, zone)[:19].replace("T", " ")
         print(f"{when} {level} {safe(named + event.message)}{repeated}", file=file)
-        if event.detail and (details or event.level == "error"):
+        if event.detail and (details or event.level == Level.ERROR):
             lines = event.detail.split("\n")
             if event.kind == "audit" and len(lines) > _AUDIT_LINES:
                 lines[_AUDIT_LINES - 1 :] = [f"and {len(lines) - _AUDIT_LINES + 1} more (see --json)"]

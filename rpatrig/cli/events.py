@@ -8,11 +8,12 @@ import typer
 from rpatrig.cli import event_lines, invocation, output
 from rpatrig.cli.declaring import LARGEST_ID, Commands, choices, filter_option, text_option
 from rpatrig.cli.output import Listing
-from rpatrig.engine.session import Txn
-from rpatrig.model import rendering, times
-from rpatrig.model.activity import EVENT_KINDS, LEVELS
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import times
+from rpatrig.model.definitions import Trigger
 from rpatrig.model.errors import UsageError
-from rpatrig.model.records import Trigger
+from rpatrig.model.events import EventKind, Level
 from rpatrig.store import catalog, events
 
 commands = Commands()
@@ -44,8 +45,8 @@ def list_events(
             if not events.following(tx.db, events.Filter(trigger=name), 1):
                 catalog.get(tx.db, Trigger, name)  # One that was deleted still has its events.
         return events.Filter(
-            choices(level, LEVELS),
-            choices(kind, EVENT_KINDS),
+            choices(level, tuple(Level)),
+            choices(kind, tuple(EventKind)),
             trigger,
             job,
             times.parse_time(since, tx.zone, tx.now, look_back=True) if since else None,
@@ -57,7 +58,7 @@ def list_events(
         return
     found = events.search(engine.db, wanted, listing.limit)
     if listing.json or listing.csv:
-        output.show_list((rendering.event(event, zone) for event in found), _COLUMNS, listing, "")
+        output.show_list((shapes.event(event, zone) for event in found), _COLUMNS, listing, "")
     elif not event_lines.write(found, zone, sys.stdout, details=not brief):
         output.say("No events.")
 

@@ -6,12 +6,13 @@ from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, Json, argument, text_option
 from rpatrig.cli.named import Named
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine import fleet, hosts
-from rpatrig.engine.session import Txn
-from rpatrig.model import rendering
-from rpatrig.model.errors import UsageError, quoted
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.setup import fleet
+from rpatrig.engine.transaction import Txn
+from rpatrig.model.definitions import Account, Folder, Host, Machine, Process, Queue, noun, plural
+from rpatrig.model.errors import UsageError
 from rpatrig.model.options import OPTIONS, Given
-from rpatrig.model.records import Account, Folder, Host, Machine, Process, Queue, noun, plural
+from rpatrig.model.wording import quoted
 from rpatrig.runner import waiting
 from rpatrig.store import catalog
 
@@ -67,7 +68,7 @@ def _host_extras(tx: Txn, host: Host) -> Document:
         "paused": bool(host.paused),
         "running": waiting.running_on(tx, host.name),
         "runtimes": catalog.get(tx.db, Machine, host.machine).runtimes,
-        "seen_at": rendering.time(host.seen_at, tx.zone),
+        "seen_at": shapes.time(host.seen_at, tx.zone),
         "computer": host.bound_to or None,
     }
 
@@ -102,7 +103,7 @@ def edit_host(name: HostName, given: Given, as_json: Json = False) -> None:
 @host_commands.add("unbind", "rpatrig host unbind bank-1")
 def unbind_host(name: HostName, as_json: Json = False) -> None:
     """Free a host's name from its computer, so that a replacement can run under it."""
-    document = invocation.write(lambda tx: _hosts.document(tx, hosts.unbind(tx, name)))
+    document = invocation.write(lambda tx: _hosts.document(tx, fleet.unbind_host(tx, name)))
     output.done(document, f"The next computer to run as {quoted(name)} takes the name.", as_json=as_json)
 
 

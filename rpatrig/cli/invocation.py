@@ -1,20 +1,27 @@
 """This run's database, and the transactions that commands make on it."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 from zoneinfo import ZoneInfo
 
 from rpatrig.cli import output
-from rpatrig.engine import session
-from rpatrig.engine.session import Engine, Txn
-from rpatrig.model import locations, times, values
-from rpatrig.model.errors import NotFoundError, OutageError, RpatrigError, UnconfirmedError, UsageError
-from rpatrig.store import catalog, opening
-from rpatrig.store.sqlite import MEMORY
+from rpatrig.engine import installation
+from rpatrig.engine.transaction import Engine, Txn
+from rpatrig.model import times, values
+from rpatrig.model.caller import Caller
+from rpatrig.model.errors import (
+    InvalidError,
+    NotFoundError,
+    OutageError,
+    UnconfirmedError,
+    UsageError,
+)
+from rpatrig.store import catalog
+from rpatrig.system import surroundings
 
 if TYPE_CHECKING:
     from rpatrig.formats.text import Reading
@@ -34,15 +41,19 @@ def use_database(location: str | None) -> None:
     _location = _location if location is None else location
 
 
+@cache
+def caller() -> Caller:
+    return surroundings.caller()
+
+
 def location() -> str:
-    resolved = opening.resolve(_location)
-    return os.path.abspath(resolved) if resolved == MEMORY else resolved
+    return installation.locate(_location, caller())
 
 
 def engine(*, create: bool = False, upgrade: bool = True) -> Engine:
     global _engine
     if _engine is None:
-        _engine = session.connect(location(), create=create, upgrade=upgrade)
+        _engine = installation.connect(location(), caller(), create=create, upgrade=upgrade)
     return _engine
 
 
@@ -56,11 +67,11 @@ def zone() -> ZoneInfo:
 
 
 def is_new() -> bool:
-    return _engine is None and not locations.is_address(location()) and not os.path.exists(location())
+    return _engine is None and installation.is_missing(location())
 
 
 def _stand_in() -> Engine:
-    return session.connect(MEMORY, create=True)
+    return installation.stand_in(caller())
 
 
 def read(query: Callable[[Txn], T], *, optional: bool = False) -> T:
@@ -83,20 +94,20 @@ def moment(*, optional: bool = False, needed: bool = True) -> Txn:
         return tx
 
 
-def write(action: Callable[[Txn], T], *, create: bool = False, rehearse: bool = False) -> T:
+def write(action: Callable[[Txn], T], *, create: bool = False, dry_run: bool = False) -> T:
     """Make a change, and pass on its notes. With `create`, the state file is made if the change is sound."""
     target = None
     if create and is_new():
         target = _stand_in()
-        if not rehearse:
+        if not dry_run:
             with target.transaction("write") as tx:
                 action(tx)
             target = None
-    with (target or engine(create=create)).transaction("write", rehearse=rehearse) as tx:
+    with (target or engine(create=create)).transaction("write", dry_run=dry_run) as tx:
         result = action(tx)
     for note in tx.notes:
         output.say(note)
-    if tx.jobs_created and not rehearse:
+    if tx.jobs_created and not dry_run:
         explain_how_jobs_start()
     return result
 
@@ -127,7 +138,7 @@ def confirming(attempt: Callable[[bool], T], *, yes: bool) -> T:
 
         question = output.safe(doubt.message[:1].upper() + doubt.message[1:])
         if not typer.confirm(f"{question} Go on?", err=True):
-            raise RpatrigError("nothing was changed.") from None
+            raise InvalidError("nothing was changed.") from None
     return attempt(True)
 
 

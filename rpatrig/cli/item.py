@@ -20,12 +20,21 @@ from rpatrig.cli.declaring import (
     text_option,
 )
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine import claims, item_control, session
-from rpatrig.engine.session import Txn
-from rpatrig.model import documents, limits, rendering, times
-from rpatrig.model.activity import ITEM_STATES, Item, Outcome
-from rpatrig.model.errors import RpatrigError, UsageError, counted
-from rpatrig.model.records import Queue
+from rpatrig.engine.items import claims, item_control
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import json_output, json_text, limits, times
+from rpatrig.model.definitions import Queue
+from rpatrig.model.errors import (
+    FailureLimitError,
+    UsageError,
+)
+from rpatrig.model.items import Item, Outcome
+from rpatrig.model.states import (
+    ITEM_STATES,
+    Failure,
+)
+from rpatrig.model.wording import counted
 from rpatrig.store import catalog, items, jobs
 from rpatrig.system.secrets import Secrets
 
@@ -48,20 +57,20 @@ def claim(
     ] = limits.FAILURES_IN_A_ROW,
 ) -> None:
     """Take the next item and print it as JSON. Exits 3 if there is none."""
-    queue = queue or session.enclosing_queue()
+    queue = queue or invocation.caller().default_queue()
     with invocation.engine().transaction("claim") as tx:
-        job_id = session.enclosing_job(tx)
+        job_id = tx.enclosing_job
         tripped = claims.trip_if_failing(tx, job_id, failure_limit)
         claimed, zone = [] if tripped else claims.claim(tx, queue, job_id), tx.zone
     if tripped:
         cause = f"{failure_limit} attempts failed in a row, so the rest are left as they are."
-        raise RpatrigError(cause, "To go on regardless, use --failure-limit 0.")
+        raise FailureLimitError(cause, "To go on regardless, use --failure-limit 0.")
     if not claimed:
         raise typer.Exit(NOTHING_TO_DO)
     if shell:
         print(_assignments(claimed[0]))
     else:
-        output.emit({"claim": claimed[0].claim, **rendering.item(claimed[0], zone)})
+        output.emit({"claim": claimed[0].claim, **shapes.item(claimed[0], zone)})
 
 
 def _assignments(item: Item) -> str:
@@ -86,7 +95,7 @@ def _end_claim(
 
     def end(tx: Txn, confirmed: bool) -> Document:
         if not (tried and claims.ended_as(tx, tried[-1], item_control.STATE_AFTER[verb])):
-            own_job = session.enclosing_job(tx)
+            own_job = tx.enclosing_job
             item = claims.resolve(tx, claim_or_id, own_job)
             if "." not in claim_or_id and (own_job is None or own_job != item.job_id):
                 item = item_control.take_over(tx, item, verb, confirmed=confirmed)
@@ -94,7 +103,7 @@ def _end_claim(
             if own_job is not None and verb != "postponed":
                 jobs.count_failure(tx.db, own_job, failed=verb == "failed")
             tried.append(item)
-        return rendering.item(items.get(tx.db, tried[-1].id), tx.zone)
+        return shapes.item(items.get(tx.db, tried[-1].id), tx.zone)
 
     def attempt(confirmed: bool) -> Document:
         return invocation.persisting(lambda: invocation.write(lambda tx: end(tx, confirmed)))
@@ -112,7 +121,7 @@ def complete(
 ) -> None:
     """Record that a claimed item is done."""
     if result is not None:
-        documents.parse(result, "--output")
+        json_text.parse(result, "--output")
     outcome = Outcome(output=Secrets.from_variables().mask_json(result))
     _end_claim(claim, "completed", lambda tx, item: claims.finish(tx, item, outcome), as_json=as_json)
 
@@ -126,7 +135,9 @@ def fail(
     as_json: Json = False,
 ) -> None:
     """Record that a claimed item failed. Without --business, it is retried if its queue has retries left."""
-    outcome = Outcome("business" if business else "application", reason and Secrets.from_variables().mask(reason))
+    outcome = Outcome(
+        Failure.BUSINESS if business else Failure.APPLICATION, reason and Secrets.from_variables().mask(reason)
+    )
     verb: item_control.Verb = "failed for good" if business else "failed"
     _end_claim(claim, verb, lambda tx, item: claims.finish(tx, item, outcome), as_json=as_json, yes=yes)
 
@@ -158,7 +169,7 @@ def list_items(
     catalog.get(db, Queue, queue)
     found = items.search(db, queue, choices(state, ITEM_STATES), reference, listing.limit)
     columns = ("id", "state", "reference", "priority", "data", "reason")
-    rows = (rendering.item(item, zone) for item in found)
+    rows = (shapes.item(item, zone) for item in found)
     if sys.stdout.isatty() and not (listing.json or listing.csv):
         rows = (row | {"data": _in_words(row["data"])} for row in rows)
     output.show_list(rows, columns, listing, "No items.")
@@ -166,16 +177,16 @@ def list_items(
 
 def _in_words(data: str) -> str:
     """An item's fields, with spaces at which a narrow column can wrap."""
-    return "  ".join(f"{key}={output.cell(value)}" for key, value in documents.DECODER.decode(data).items())
+    return "  ".join(f"{key}={output.cell(value)}" for key, value in json_text.DECODER.decode(data).items())
 
 
 @commands.add("show", "rpatrig item show 17")
 def show(item_id: Annotated[int, id_argument()], as_json: Json = False) -> None:
     """Show an item, with each attempt at it."""
 
-    def load(tx: Txn) -> tuple[Document, list[rendering.Document]]:
+    def load(tx: Txn) -> tuple[Document, list[json_output.Document]]:
         item = items.get(tx.db, item_id)
-        return rendering.item(item, tx.zone), [rendering.attempt(a, tx.zone) for a in claims.history(tx, item)]
+        return shapes.item(item, tx.zone), [shapes.attempt(a, tx.zone) for a in claims.history(tx, item)]
 
     document, history = invocation.read(load)
     output.show({**document, "history": history} if as_json else document, as_json=as_json)

@@ -10,17 +10,29 @@ import typer
 from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, Json, choices, filter_option, id_argument, text_option
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine import job_control, passes, session
-from rpatrig.engine.session import Txn
-from rpatrig.model import rendering, times
-from rpatrig.model.activity import ACTIVE_STATES, FINAL_STATES, JOB_STATES, WAITING_STATES, Job
-from rpatrig.model.errors import RpatrigError, StorageError, quoted
-from rpatrig.model.records import Process, Trigger
-from rpatrig.runner import run_files, signalling, waiting
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.scheduler import passes
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import json_output, times
+from rpatrig.model.definitions import Process, Trigger
+from rpatrig.model.errors import (
+    InvalidError,
+    StorageError,
+)
+from rpatrig.model.jobs import Job
+from rpatrig.model.states import (
+    ACTIVE_STATES,
+    FINAL_STATES,
+    WAITING_STATES,
+    JobState,
+)
+from rpatrig.model.wording import quoted
+from rpatrig.runner import stop_jobs, waiting
 from rpatrig.runner.job_log import LogReader
-from rpatrig.runner.launcher import ProcessLauncher
+from rpatrig.runner.posix import run_files
+from rpatrig.runner.posix.launcher import ProcessLauncher
 from rpatrig.store import catalog, jobs
-from rpatrig.system import users
 
 commands = Commands("Inspect and control the runs of processes.", "rpatrig job list --state faulted --since 1d")
 Id = Annotated[int, id_argument()]
@@ -31,7 +43,7 @@ _COLUMNS = ("id", "state", "trigger", "account", "host", "created_at", "ended_at
 @commands.add("list", "rpatrig job list --trigger report --limit 10")
 def list_jobs(
     listing: Listing,
-    state: Annotated[list[str] | None, filter_option("STATE", f"Only this state: {', '.join(JOB_STATES)}.")] = None,
+    state: Annotated[list[str] | None, filter_option("STATE", f"Only this state: {', '.join(JobState)}.")] = None,
     trigger: Annotated[list[str] | None, filter_option("TRIGGER", "Only this trigger's.")] = None,
     process: Annotated[list[str] | None, filter_option("PROCESS", "Only this process's.")] = None,
     since: Annotated[str | None, text_option("TIME", "Only those created since; 12h looks back.")] = None,
@@ -48,17 +60,17 @@ def list_jobs(
     zone = tx.zone
     found = jobs.search(
         tx.db,
-        state=choices(state, JOB_STATES),
+        state=choices(state, tuple(JobState)),
         trigger=trigger,
         process=process,
         since=times.parse_time(since, zone, tx.now, look_back=True) if since else None,
         limit=listing.limit,
     )
-    output.show_list((rendering.job(job, zone) for job in found), _COLUMNS, listing, "No jobs.")
+    output.show_list((shapes.job(job, zone) for job in found), _COLUMNS, listing, "No jobs.")
 
 
 def _documents(ids: list[int]) -> list[Document]:
-    return invocation.read(lambda tx: [rendering.job(jobs.get(tx.db, job_id), tx.zone) for job_id in ids])
+    return invocation.read(lambda tx: [shapes.job(jobs.get(tx.db, job_id), tx.zone) for job_id in ids])
 
 
 @commands.add("show", "rpatrig job show 12")
@@ -86,7 +98,7 @@ class _LogCopier:
 
     def write(self, chunk: bytes) -> None:
         if self._as_json:
-            chunk = f"{rendering.to_json({'id': self._job_id, 'text': self._decoder.decode(chunk)})}\n".encode()
+            chunk = f"{json_output.to_json({'id': self._job_id, 'text': self._decoder.decode(chunk)})}\n".encode()
         elif sys.stdout.isatty():
             parts = re.split(r"(\r?\n|\t)", self._decoder.decode(chunk))
             chunk = "".join(part if at % 2 else output.safe(part) for at, part in enumerate(parts)).encode()
@@ -106,7 +118,7 @@ def logs(
     copier = _LogCopier(job_id, as_json=as_json)
 
     def has_stopped_writing(tx: Txn) -> bool:
-        return jobs.get(tx.db, job_id).state in (*FINAL_STATES, "suspended")
+        return jobs.get(tx.db, job_id).state in (*FINAL_STATES, JobState.SUSPENDED)
 
     if follow:
         waiting.until(invocation.engine(), has_stopped_writing, copier.copy)
@@ -138,7 +150,7 @@ def wait(ids: Ids, as_json: Json = False) -> None:
 
 
 def _end(ids: list[int], *, kill: bool = False, lost: bool = False, as_json: bool) -> None:
-    request = signalling.Request(invocation.location(), ids, kill=kill)
+    request = stop_jobs.Request(invocation.location(), ids, kill=kill)
 
     def end(tx: Txn, job_id: int) -> Job:
         if lost:
@@ -147,7 +159,7 @@ def _end(ids: list[int], *, kill: bool = False, lost: bool = False, as_json: boo
 
     def record() -> list[Document]:
         passes.settle_jobs(invocation.engine(), ProcessLauncher(invocation.engine()))  # One may have ended already.
-        return invocation.write(lambda tx: [rendering.job(end(tx, job_id), tx.zone) for job_id in ids])
+        return invocation.write(lambda tx: [shapes.job(end(tx, job_id), tx.zone) for job_id in ids])
 
     try:
         changed = request.make(record, lambda: output.say("The signal is sent. The database is busy; waiting for it."))
@@ -195,8 +207,8 @@ def suspend(
     """From inside a job: when it exits 0, it is suspended and not finished, and gives up its runtime."""
 
     def mark(tx: Txn) -> int:
-        if (job_id := session.enclosing_job(tx)) is None:
-            raise RpatrigError("only a running job can suspend itself.", "Call this from the job's own command.")
+        if (job_id := tx.enclosing_job) is None:
+            raise InvalidError("only a running job can suspend itself.", "Call this from the job's own command.")
         trigger = catalog.find(tx.db, Trigger, jobs.get(tx.db, job_id).trigger)
         zone = times.zone((trigger or tx.settings).timezone)
         return job_control.suspend(tx, job_id, times.parse_time(until, zone, tx.now) if until else None).id
@@ -209,6 +221,6 @@ def suspend(
 @commands.add("resume", "rpatrig job resume 12")
 def resume(job_id: Id, as_json: Json = False) -> None:
     """Run a suspended job's command again, as the same job, with its earlier output in RPATRIG_OUTPUT."""
-    invocation.write(lambda tx: job_control.resume(tx, jobs.get(tx.db, job_id), users.operator()))
+    invocation.write(lambda tx: job_control.resume(tx, jobs.get(tx.db, job_id), tx.caller.user))
     output.done(_documents([job_id])[0], f"Job {job_id} is resumed.", as_json=as_json)
     invocation.explain_how_jobs_start()

@@ -9,7 +9,11 @@ from typing import NoReturn
 
 from rpatrig.cli import output
 from rpatrig.model import locations
-from rpatrig.model.errors import RpatrigError, UsageError
+from rpatrig.model.errors import (
+    InvalidError,
+    RpatrigError,
+    UsageError,
+)
 
 _HIDDEN_ARGUMENTS = "RPATRIG_HIDDEN_ARGUMENTS"
 
@@ -54,10 +58,10 @@ def _status(arguments: list[str]) -> int:
         return 128 + signal.SIGPIPE
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        output.error(RpatrigError(f"{where}{(error.strerror or str(error)).lower()}."))
+        output.error(InvalidError(f"{where}{(error.strerror or str(error)).lower()}."))
         return 1
     except UnicodeEncodeError as error:
-        output.error(RpatrigError(f"{error.object[:200]!a} is not valid UTF-8 text."))
+        output.error(InvalidError(f"{error.object[:200]!a} is not valid UTF-8 text."))
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from rpatrig.cli.output import safe
-from rpatrig.engine import health
-from rpatrig.engine.session import Txn
+from rpatrig.engine.reports import status as health
+from rpatrig.engine.transaction import Txn
+from rpatrig.model.states import HostStatus
 from rpatrig.store import overview
 
 Sample = tuple[dict[str, str], float | None]
@@ -49,7 +50,9 @@ def lines(tx: Txn) -> Iterator[str]:
         ("queue_items", "Items by queue and state."): (
             ({"queue": name, "state": state}, n) for name, counts in status.queues for state, n in counts.items()
         ),
-        ("host_connected", "1 while passes run on the host."): ((at, each.status == "connected") for at, each in hosts),
+        ("host_connected", "1 while passes run on the host."): (
+            (at, each.status == HostStatus.CONNECTED) for at, each in hosts
+        ),
         ("host_paused", "1 while the host is paused."): ((at, each.host.paused) for at, each in hosts),
         ("host_runtimes", "How many jobs the host may run at once."): ((at, each.runtimes) for at, each in hosts),
         ("host_busy_runtimes", "How many jobs the host is running."): ((at, each.busy) for at, each in hosts),

@@ -5,11 +5,12 @@ from typing import Any, Generic
 
 from rpatrig.cli import declaring, invocation, output
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine.changes import label
-from rpatrig.engine.session import Txn
-from rpatrig.model import options, rendering
+from rpatrig.engine.audit import label
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import options
+from rpatrig.model.definitions import noun, plural
 from rpatrig.model.options import Given
-from rpatrig.model.records import noun, plural
 from rpatrig.store import catalog
 from rpatrig.store.catalog import R
 
@@ -25,7 +26,7 @@ class Named(Generic[R]):
         self._kind, self._columns, self._extras, self._for_people = kind, columns, extras, for_people
 
     def document(self, tx: Txn, record: R) -> dict[str, Any]:
-        return {**rendering.settable(record, tx.zone), **self._extras(tx, record)}
+        return {**shapes.settable(record, tx.zone), **self._extras(tx, record)}
 
     def add(self, name: str, action: Callable[[Txn], R], *, as_json: bool) -> Document:
         def add(tx: Txn) -> tuple[Document, str]:

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from rpatrig.model.errors import RpatrigError
-from rpatrig.model.rendering import Time, to_json
+from rpatrig.model.json_output import Time, to_json
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -9,10 +9,11 @@ from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, Json, Yes, argument
 from rpatrig.cli.named import Named
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine import processes
-from rpatrig.model.errors import UsageError, quoted
+from rpatrig.engine.setup import processes
+from rpatrig.model.definitions import Process
+from rpatrig.model.errors import UsageError
 from rpatrig.model.options import PROCESS, Given
-from rpatrig.model.records import Process
+from rpatrig.model.wording import quoted
 
 commands = Commands("Named commands that triggers run.", "rpatrig process add report -- ./report.sh --all")
 Name = Annotated[str, argument("PROCESS")]
@@ -40,7 +41,7 @@ def _check_one_source(given: Given) -> None:
 
 def _point_to_requirements(name: str, given: Given) -> None:
     if "package" in given:
-        from rpatrig.engine import packages
+        from rpatrig.engine.setup import packages
 
         if any(each.status != "installed" for each in invocation.read(lambda tx: packages.requirements(tx, name))):
             output.say(f"To install the triggers that its package requires, run: {processes.install_command(name)}")
@@ -91,7 +92,7 @@ def requirements(
     yes: Yes = False,
 ) -> None:
     """List the queue triggers that a process's package requires. Only --install creates or changes them."""
-    from rpatrig.engine import packages
+    from rpatrig.engine.setup import packages
 
     def attempt(confirmed: bool) -> None:
         invocation.write(lambda tx: packages.install(tx, name, confirmed=confirmed))

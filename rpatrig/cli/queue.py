@@ -23,14 +23,20 @@ from rpatrig.cli.declaring import (
 )
 from rpatrig.cli.named import Named
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine import intake, queues
-from rpatrig.engine.session import Txn
-from rpatrig.model import documents, limits, rendering, times, values
-from rpatrig.model.activity import ITEM_STATES
-from rpatrig.model.errors import RpatrigError, UsageError, counted, listed, quoted
+from rpatrig.engine.items import add_items
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.setup import queues
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import json_text, limits, times, values
+from rpatrig.model.definitions import Queue
+from rpatrig.model.errors import (
+    InvalidError,
+    UsageError,
+)
 from rpatrig.model.items import NewItem, checked_reference, parse_priority
 from rpatrig.model.options import QUEUE, Given
-from rpatrig.model.records import Queue
+from rpatrig.model.states import ITEM_STATES
+from rpatrig.model.wording import counted, listed, quoted
 from rpatrig.store import items, triggers
 
 commands = Commands("Durable lists of work.", "rpatrig queue add invoices --set number=A-17")
@@ -63,12 +69,12 @@ def _item_data(text: str | None, fields: list[str]) -> str:
 
         text = read_text(sys.stdin.buffer, None, limits.ITEM_BYTES + 4)
     text = "{}" if text is None else text.strip()
-    data = documents.parse_object(text, what)
+    data = json_text.parse_object(text, what)
     if added := values.pairs(fields):
         if clash := added.keys() & data.keys():
-            raise RpatrigError(f"{quoted(min(clash))} is both in the JSON and in --set.")
+            raise InvalidError(f"{quoted(min(clash))} is both in the JSON and in --set.")
         text = text[:-1] + (", " if data else "") + json.dumps(added, ensure_ascii=False)[1:]
-        documents.check_size(text, what)
+        json_text.check_size(text, what)
     return text.replace("\r", "").replace("\n", " ")
 
 
@@ -93,8 +99,8 @@ def add(
 
     def add_item(tx: Txn) -> Document:
         due, held = (None if at is None else times.parse_time(at, tx.zone, tx.now) for at in (deadline, postpone))
-        item_id = intake.add(tx, name, (1, text, checked_reference(reference), parse_priority(priority), due, held))
-        return rendering.item(items.get(tx.db, item_id), tx.zone)
+        item_id = add_items.add(tx, name, (1, text, checked_reference(reference), parse_priority(priority), due, held))
+        return shapes.item(items.get(tx.db, item_id), tx.zone)
 
     added = invocation.write(add_item)
     output.emit(added if as_json else added["id"])
@@ -142,7 +148,7 @@ def bulk_add(
     as_json: Json = False,
 ) -> None:
     """Add an item for each row of CSV, JSON Lines or a JSON array: all of them, or none."""
-    from rpatrig.formats.item_file import read_items
+    from rpatrig.formats.items.item_file import read_items
 
     moment = invocation.moment()
     with invocation.opened(file) as stream:
@@ -156,12 +162,12 @@ def bulk_add(
             now=moment.now,
         )
         with _progress(source) as (watched, on_progress):
-            result = intake.add_many(
+            result = add_items.add_many(
                 invocation.engine(),
                 name,
                 watched,
                 skip_duplicates=skip_duplicates,
-                rehearse=dry_run,
+                dry_run=dry_run,
                 on_progress=on_progress,
             )
     message = f"{'Would add' if dry_run else 'Added'} {counted(result.added, 'item')} to {quoted(name)}"

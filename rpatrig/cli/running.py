@@ -7,10 +7,14 @@ import typer
 from rpatrig.cli import event_lines, invocation, output
 from rpatrig.cli.declaring import Commands, DryRun, Json, text_option
 from rpatrig.cli.ticking import run_tick
-from rpatrig.engine import hosts
-from rpatrig.engine.session import Engine
-from rpatrig.model.errors import RpatrigError, quoted
-from rpatrig.model.records import LOCAL_HOST
+from rpatrig.engine.scheduler import pause as scheduler_pause
+from rpatrig.engine.transaction import Engine
+from rpatrig.model.definitions import LOCAL_HOST
+from rpatrig.model.errors import (
+    InvalidError,
+    RpatrigError,
+)
+from rpatrig.model.wording import quoted
 from rpatrig.runner import waiting
 from rpatrig.runner.daemon import Daemon
 from rpatrig.store import events
@@ -57,7 +61,7 @@ class _Log:
 
     def trouble(self, error: RpatrigError | None) -> None:
         if error:
-            output.error(RpatrigError(error.message, "The daemon keeps trying."))
+            output.error(InvalidError(error.message, "The daemon keeps trying."))
         else:
             output.say("The database works again.")
 
@@ -85,7 +89,7 @@ def pause(
 
     Triggers go on creating pending jobs, so nothing is lost.
     """
-    invocation.write(lambda tx: hosts.set_paused(tx, host, paused=True))
+    invocation.write(lambda tx: scheduler_pause.set_paused(tx, host, paused=True))
     if wait:
         waiting.until(invocation.engine(), lambda tx: not waiting.running_on(tx, host))
     output.done({"paused": True, "host": host}, "Paused until `rpatrig unpause`.", as_json=as_json)
@@ -94,6 +98,6 @@ def pause(
 @commands.add("unpause", "rpatrig unpause")
 def unpause(host: OneHost = None, as_json: Json = False) -> None:
     """End a pause."""
-    invocation.write(lambda tx: hosts.set_paused(tx, host, paused=False))
+    invocation.write(lambda tx: scheduler_pause.set_paused(tx, host, paused=False))
     output.done({"paused": False, "host": host}, "Unpaused.", as_json=as_json)
     invocation.explain_how_jobs_start()

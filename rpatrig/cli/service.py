@@ -24,7 +24,7 @@ def _variables() -> dict[str, str]:
         if not os.path.exists(db.location):
             output.say(f"Warning: there is no state file at {db.label} yet. Passes fail until something is set up.")
         return {"RPATRIG_DB": os.path.abspath(location)}
-    from rpatrig.store.postgres_address import Address
+    from rpatrig.store.backends.postgres_address import Address
 
     address = Address(location)
     if address.secrets:
@@ -50,7 +50,7 @@ def _print(key: str, text: str, next_step: str, *, as_json: bool) -> None:
 @commands.add("cron", "(crontab -l; rpatrig service cron) | crontab -")
 def cron(host: AsHost = None, as_json: Json = False) -> None:
     """Print the crontab line that makes a pass each minute."""
-    from rpatrig.formats.crontab import crontab_line
+    from rpatrig.formats.schedulers.crontab import crontab_line
 
     line = crontab_line("* * * * *", _variables(), _argv("tick", host))
     _print("line", line, "Add this line with `crontab -e`.", as_json=as_json)
@@ -63,7 +63,7 @@ def systemd(
     as_json: Json = False,
 ) -> None:
     """Print a systemd unit that runs the daemon."""
-    from rpatrig.formats.systemd import unit
+    from rpatrig.formats.schedulers.systemd import unit
 
     text = unit(_variables(), _argv("daemon", host), environment.own_user().pw_name if system else None)
     if system:

@@ -5,9 +5,9 @@ from typing import Annotated
 from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, Json, argument
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine import settings
-from rpatrig.engine.session import Txn
-from rpatrig.model import options, rendering
+from rpatrig.engine.setup import settings
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import json_output, options
 
 commands = Commands("Read and change the installation's settings.", "rpatrig settings set timezone Europe/Berlin")
 Key = Annotated[str, argument("KEY")]
@@ -26,7 +26,7 @@ def _documents(tx: Txn) -> dict[str, Document]:
 
 
 def _as_typed(value: object) -> str:
-    return rendering.to_json(value) if isinstance(value, bool) else output.cell(value)
+    return json_output.to_json(value) if isinstance(value, bool) else output.cell(value)
 
 
 @commands.add("list", "rpatrig settings list")
@@ -42,7 +42,7 @@ def list_settings(listing: Listing) -> None:
 def get(key: Key, as_json: Json = False) -> None:
     """Print one setting's value."""
     value = invocation.read(_documents, optional=True)[settings.key(key)]["value"]
-    print(rendering.to_json(value) if as_json else _as_typed(value))
+    print(json_output.to_json(value) if as_json else _as_typed(value))
 
 
 @commands.add("set", "rpatrig settings set misfire-grace 30m")

@@ -11,16 +11,19 @@ import typer
 
 from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import Commands, DryRun, Encoding, Json, Yes, argument
-from rpatrig.engine import changes, session
+from rpatrig.engine import audit, installation
+from rpatrig.engine.setup import editing
 from rpatrig.model import limits, times, values
-from rpatrig.model.errors import RpatrigError, counted, quoted
-from rpatrig.model.records import Calendar, Settings
-from rpatrig.store.sqlite import MEMORY
+from rpatrig.model.definitions import Calendar, Settings
+from rpatrig.model.errors import (
+    InvalidError,
+)
+from rpatrig.model.wording import counted, quoted
 
 if TYPE_CHECKING:
-    from rpatrig.engine.applying import Request
-    from rpatrig.engine.exporting import Change
-    from rpatrig.formats.setup_toml import SetUp
+    from rpatrig.engine.setup.apply import Request
+    from rpatrig.engine.setup.export import Change
+    from rpatrig.formats.setup.setup_file import SetUp
 
 commands = Commands()
 _SIGNS = {"add": "+", "edit": "~", "delete": "-"}
@@ -29,50 +32,50 @@ _PAST = {"add": "added", "edit": "edited", "delete": "deleted"}
 
 
 def _read(file: str, encoding: str | None) -> "SetUp":
-    from rpatrig.formats.setup_toml import read_setup
+    from rpatrig.formats.setup.setup_file import read_setup
     from rpatrig.formats.text import read_text
 
     with invocation.opened(file) as stream:
         text = read_text(stream, encoding, limits.SETUP_BYTES)
     if file == "-" and not text.strip():
-        raise RpatrigError("nothing came on standard input.", "Check the command before the pipe.")
+        raise InvalidError("nothing came on standard input.", "Check the command before the pipe.")
     return read_setup(text)
 
 
 def _read_calendar_files(setup: "SetUp", directory: str) -> None:
     """Before the transaction, so that no pass waits for them."""
-    from rpatrig.formats.setup_calendars import take_days_from_file
-    from rpatrig.formats.setup_toml import InTable
+    from rpatrig.formats.setup.calendar_files import take_days_from_file
+    from rpatrig.formats.setup.setup_file import InTable
 
     tx = invocation.moment(optional=True)
     with InTable(Settings):
-        zone = changes.read(tx, Settings, setup.settings or {}, directory).get("timezone", tx.settings.timezone)
+        zone = editing.read(tx, Settings, setup.settings or {}, directory).get("timezone", tx.settings.timezone)
     for name, table in setup.tables[Calendar].items():
         with InTable(Calendar, name):
-            left_out = take_days_from_file(table, values.Origin(times.zone(zone), tx.now, directory))
+            left_out = take_days_from_file(table, values.Origin(times.zone(zone), tx.now, directory, tx.caller.home))
         for reason, count in Counter(each.reason for each in left_out).items():
             output.say(f"Calendar {quoted(name)} leaves out {counted(count, 'event')} of its file ({reason}).")
 
 
 def _apply(request: "Request", *, dry_run: bool) -> "list[Change]":
-    from rpatrig.engine import applying
+    from rpatrig.engine.setup import apply as applying
     from rpatrig.store import state_file
 
     location = invocation.location()
     if not dry_run and invocation.is_new():
         # A new state file is built in memory: a refusal leaves no file, and the work is done only once.
-        with session.connect(MEMORY, create=True).transaction("write") as tx:
+        with installation.stand_in(invocation.caller()).transaction("write") as tx:
             found = applying.apply(tx, request)
         if state_file.create_from(tx.db, location):
             for note in tx.notes:
                 output.say(note)
             return found
-    return invocation.write(lambda tx: applying.apply(tx, request), create=True, rehearse=dry_run)
+    return invocation.write(lambda tx: applying.apply(tx, request), create=True, dry_run=dry_run)
 
 
 def _diff(found: "list[Change]") -> Iterator[str]:
     def shown(option: str, value: object) -> str:
-        return "(none)" if value is None else changes.shown(option, value)
+        return "(none)" if value is None else audit.shown(option, value)
 
     for action, kind, name, before, after in found:
         yield f"{_SIGNS[action]} {kind} {quoted(name)}" if name else f"{_SIGNS[action]} {kind}"
@@ -98,7 +101,7 @@ def _print(found: "list[Change]") -> None:
 
 
 def _document(change: "Change") -> dict[str, object]:
-    hidden = {side: changes.without_secrets(getattr(change, side)) for side in ("before", "after")}
+    hidden = {side: audit.without_secrets(getattr(change, side)) for side in ("before", "after")}
     return change._asdict() | hidden
 
 
@@ -115,11 +118,11 @@ def apply(
 
     The file has a table for each thing, such as [triggers.report], whose keys are that command's options.
     """
-    from rpatrig.engine.applying import Request
+    from rpatrig.engine.setup.apply import Request
 
     gc.disable()  # A large file makes many objects and no cycles.
     setup = _read(file, encoding)
-    directory = "/" if os.path.isabs(file) and os.path.isfile(file) else changes.current_directory()
+    directory = "/" if os.path.isabs(file) and os.path.isfile(file) else invocation.caller().existing_directory()
     if os.path.isfile(file):
         directory = os.path.dirname(values.absolute(file, directory))
     if setup.tables[Calendar]:
@@ -141,8 +144,8 @@ def apply(
 @commands.add("export", "rpatrig export > setup.toml")
 def export(as_json: Json = False) -> None:
     """Print the set-up as a file for `apply`. It holds no jobs, items or values from environment files."""
-    from rpatrig.engine import exporting
-    from rpatrig.formats.setup_toml import as_document, write_setup
+    from rpatrig.engine.setup import export as exporting
+    from rpatrig.formats.setup.setup_file import as_document, write_setup
 
     setup, notes = invocation.read(lambda tx: (exporting.export(tx), tx.notes))
     if as_json:

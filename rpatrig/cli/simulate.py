@@ -8,9 +8,10 @@ import typer
 from rpatrig.cli import output
 from rpatrig.cli.declaring import Commands, Json, text_option
 from rpatrig.cli.demo import Live
-from rpatrig.engine.queue_triggers import RUNNING_NOT_CAPPED
-from rpatrig.model.errors import UsageError, counted
+from rpatrig.engine.triggers.queue_trigger import RUNNING_NOT_CAPPED
+from rpatrig.model.errors import UsageError
 from rpatrig.model.options import Given
+from rpatrig.model.wording import counted
 from rpatrig.rules.scaling import Load
 from rpatrig.simulation import documents, trials
 from rpatrig.simulation.run import Run

@@ -8,9 +8,10 @@ import typer
 from rpatrig.cli import invocation, metrics, output
 from rpatrig.cli.declaring import Commands, Json
 from rpatrig.cli.output import Document
-from rpatrig.engine import health
-from rpatrig.engine.session import Txn
-from rpatrig.model import rendering, times
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.reports import status as health
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import times
 from rpatrig.model.errors import UsageError
 
 commands = Commands()
@@ -27,7 +28,7 @@ def _document(tx: Txn) -> Document:
             "machine": each.host.machine,
             "status": each.status,
             "paused": bool(each.host.paused),
-            "seen_at": rendering.time(each.host.seen_at, zone),
+            "seen_at": shapes.time(each.host.seen_at, zone),
             "runtimes": each.runtimes,
             "busy": each.busy,
         }
@@ -38,13 +39,13 @@ def _document(tx: Txn) -> Document:
         "problems": [problem._asdict() for problem in status.problems],
         "database": status.database,
         "now": times.iso(status.now, zone),
-        "last_pass_at": rendering.time(status.last_pass_at, zone),
+        "last_pass_at": shapes.time(status.last_pass_at, zone),
         "paused": status.paused,
         "hosts": hosts,
         "triggers": status.trigger_counts._asdict(),
         "queues": [{"name": name, "counts": counts} for name, counts in status.queues],
         "jobs": status.job_counts,
-        "alerts": [rendering.event(alert, zone) for alert in status.alerts],
+        "alerts": [shapes.event(alert, zone) for alert in status.alerts],
     }
 
 

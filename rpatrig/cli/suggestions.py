@@ -15,11 +15,14 @@ from zoneinfo import available_timezones
 import typer
 
 from rpatrig.cli import app
+from rpatrig.engine import installation
 from rpatrig.model import options
-from rpatrig.model.activity import EVENT_KINDS, ITEM_STATES, JOB_STATES
+from rpatrig.model.definitions import KINDS, noun
 from rpatrig.model.errors import RpatrigError
-from rpatrig.model.records import KINDS, noun
+from rpatrig.model.events import EventKind
+from rpatrig.model.states import ITEM_STATES, JobState
 from rpatrig.store import catalog, opening
+from rpatrig.system import surroundings
 
 _MARKER = "\0"  # No shell can pass one.
 _NAMED = {noun(kind).upper(): kind for kind in KINDS}
@@ -73,7 +76,9 @@ def _locate(words: list[str]) -> _Place | None:
 def _names(metavar: str, database: str | None, typed: str) -> list[str]:
     """Read with the bare back end, which neither creates a file nor upgrades one."""
     try:
-        with closing(opening.backend(opening.resolve(database and os.path.expandvars(database)))) as db:
+        with closing(
+            opening.backend(installation.locate(database and os.path.expandvars(database), surroundings.caller()))
+        ) as db:
             return catalog.names(db, _NAMED[metavar], typed)
     except RpatrigError:
         return []
@@ -106,9 +111,9 @@ def _choices(place: _Place, metavar: str, typed: str) -> Iterable[str]:
     if group == "settings" and (setting := options.SETTINGS.get(place.context.params.get("key"))):
         return _choices(place._replace(path=[]), setting.type.metavar, typed)
     if metavar == "STATE":
-        return ITEM_STATES if group == "item" else JOB_STATES
+        return ITEM_STATES if group == "item" else tuple(JobState)
     if metavar == "KIND":
-        return EVENT_KINDS
+        return tuple(EventKind)
     return metavar.split("|") if re.fullmatch(r"[a-z,-]+(\|[a-z,-]+)+", metavar) else ()
 
 

@@ -3,19 +3,19 @@
 import sys
 
 from rpatrig.cli import event_lines, invocation, output
-from rpatrig.engine import hosts, passes
-from rpatrig.model import rendering
-from rpatrig.model.activity import Event
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.scheduler import heartbeats, passes
 from rpatrig.model.errors import StatementError
-from rpatrig.runner import courier
-from rpatrig.runner.launcher import ProcessLauncher
+from rpatrig.model.events import Event, Level
+from rpatrig.runner import alert_command
+from rpatrig.runner.posix.launcher import ProcessLauncher
 from rpatrig.system import units
 
 
 def _show(found: list[Event], *, as_json: bool) -> None:
     zone = invocation.zone()
     if as_json:
-        output.emit_array(rendering.event(event, zone) for event in found)
+        output.emit_array(shapes.event(event, zone) for event in found)
     elif not event_lines.write(found, zone, sys.stdout):
         output.say("Nothing is due.")
 
@@ -29,9 +29,9 @@ def run_tick(
     as_json: bool = False,
 ) -> None:
     engine = invocation.engine()
-    host = host or hosts.default_name(engine.db)
+    host = host or heartbeats.default_name(engine.db)
     if dry_run:
-        _show(passes.rehearse_pass(engine, host, start=start), as_json=as_json)
+        _show(passes.dry_run_pass(engine, host, start=start), as_json=as_json)
         return
     # Cron mails whatever is printed, so only a person at a terminal is told what went well.
     watched = as_json or sys.stdout.isatty()
@@ -39,9 +39,9 @@ def run_tick(
     try:
         passes.make_pass(engine, host, ProcessLauncher(engine), start=start)
     except StatementError:
-        courier.send_due(engine)  # The failure has raised an alert.
+        alert_command.send_due(engine)  # The failure has raised an alert.
         raise
-    courier.send_due(engine)
+    alert_command.send_due(engine)
     if wait:
         from rpatrig.runner.waiting import work_off
 
@@ -50,6 +50,6 @@ def run_tick(
         units.note_unit(engine.db.workdir, "tick")
     if bookmark:
         found = passes.events_since(engine.db, bookmark)
-        if as_json or not found or (found := [event for event in found if event.level != "error"]):
+        if as_json or not found or (found := [event for event in found if event.level != Level.ERROR]):
             _show(found, as_json=as_json)
     event_lines.report_alerts(engine)

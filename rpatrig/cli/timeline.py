@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from rpatrig.cli.output import safe
+from rpatrig.model.events import Level
 from rpatrig.model.times import DAY, HOUR, MINUTE
 from rpatrig.simulation.narration import span, wall_time
 from rpatrig.simulation.run import CREATING, Decision, JobSpan, Run, Series
@@ -53,7 +54,7 @@ MARKS = _NO_JOB, _SKIPPED, _CREATED, _ALERT = (
 
 
 def mark_of(decision: Decision) -> Mark:
-    if decision.level == "error":
+    if decision.level == Level.ERROR:
         return _ALERT
     if decision.kind in CREATING:
         return _CREATED

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from rpatrig.cli.output import safe
 from rpatrig.cli.run_screens import RESULT, Screen, prose, show
-from rpatrig.engine.queue_triggers import AT_CAPACITY
-from rpatrig.model.errors import counted, listed
+from rpatrig.engine.triggers.queue_trigger import AT_CAPACITY
+from rpatrig.model.wording import counted, listed
 from rpatrig.rules.scaling import Scaling
 from rpatrig.simulation.narration import span
 from rpatrig.simulation.run import Run

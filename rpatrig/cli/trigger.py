@@ -12,12 +12,19 @@ from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import NOTHING_TO_DO, Commands, Json, Yes, argument, text_option
 from rpatrig.cli.named import Named
 from rpatrig.cli.output import Document, Listing
-from rpatrig.engine import job_control, job_creation, time_triggers, triggers
-from rpatrig.engine.session import Txn
-from rpatrig.model import options, rendering, times, values
-from rpatrig.model.errors import RpatrigError, UsageError, quoted
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.setup import triggers
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import create_jobs, schedules
+from rpatrig.model import options, times, values
+from rpatrig.model.definitions import Process, Trigger
+from rpatrig.model.errors import (
+    InvalidError,
+    UsageError,
+)
 from rpatrig.model.options import OWN_PROCESS, TRIGGER, Given
-from rpatrig.model.records import Process, Trigger
+from rpatrig.model.wording import quoted
 from rpatrig.store import catalog, jobs
 
 commands = Commands(
@@ -34,9 +41,9 @@ rpatrig trigger add pay --queue invoices --max-jobs 3 --items-per-job 10 --each-
 
 def _extras(tx: Txn, trigger: Trigger) -> Document:
     zone = times.zone(trigger.timezone)
-    not_its_kind = [option.column for option in TRIGGER.values() if option.only not in ("", trigger.kind)]
+    not_its_kind = [option.column for option in TRIGGER.values() if option.only not in (None, trigger.kind)]
     return {
-        **rendering.settable(trigger, zone),
+        **shapes.settable(trigger, zone),
         "items_per_job": trigger.items_per_job or 1,
         "misfire": "once" if trigger.catches_up else "skip",
         **dict.fromkeys(not_its_kind),
@@ -45,7 +52,7 @@ def _extras(tx: Txn, trigger: Trigger) -> Document:
         "enabled": not trigger.disabled,
         "disabled_reason": trigger.disabled_reason,
         "packaged": bool(trigger.packaged),
-        "next_fire_at": rendering.time(time_triggers.next_firing(tx, trigger), zone),
+        "next_fire_at": shapes.time(schedules.next_firing(tx, trigger), zone),
     }
 
 
@@ -148,8 +155,8 @@ def start_now(
         at = float(int(times.parse_time(scheduled_for, zone, tx.now))) if scheduled_for else None
         ids = job_control.start_now(tx, name, values.pairs(inputs or []), at, force=force)
         if ids and sys.stderr.isatty():
-            tx.notes.append(f"Created {job_creation.named(ids)}.")
-        return [rendering.job(jobs.get(tx.db, job_id), tx.zone) for job_id in ids]
+            tx.notes.append(f"Created {create_jobs.named(ids)}.")
+        return [shapes.job(jobs.get(tx.db, job_id), tx.zone) for job_id in ids]
 
     created = invocation.write(start)
     if as_json:
@@ -180,12 +187,12 @@ def next_times(
             trigger = Trigger("", cron=cron, timezone=times.zone_name(timezone or tx.settings.timezone))
         if trigger.queue is not None:
             cause = f"trigger {quoted(name)} follows its queue, and has no schedule."
-            raise RpatrigError(cause, "See what it would do with `rpatrig trigger why`.")
+            raise InvalidError(cause, "See what it would do with `rpatrig trigger why`.")
         zone = times.zone(trigger.timezone)
         start = times.parse_time(after, zone, tx.now) if after else tx.now
-        firings = [firing.at for firing in islice(time_triggers.coming(tx, trigger, start), listing.limit or count)]
+        firings = [firing.at for firing in islice(schedules.coming(tx, trigger, start), listing.limit or count)]
         if cron and not firings:
-            raise RpatrigError(f"{quoted(cron)} has no time after {times.readable(start, zone)}.")
+            raise InvalidError(f"{quoted(cron)} has no time after {times.readable(start, zone)}.")
         if listing.json:
             output.emit_array(times.iso(at, zone) for at in firings)
         elif listing.csv:

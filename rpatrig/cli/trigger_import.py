@@ -7,12 +7,18 @@ import typer
 from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import DryRun, Encoding, Json, argument, text_option
 from rpatrig.cli.trigger import commands
-from rpatrig.model import limits, times, values
-from rpatrig.model.errors import RpatrigError, UsageError, counted
+from rpatrig.model import limits, values
+from rpatrig.model.errors import (
+    InvalidError,
+    RpatrigError,
+    UsageError,
+)
+from rpatrig.model.wording import counted
+from rpatrig.system import surroundings
 
 if TYPE_CHECKING:
-    from rpatrig.engine.importing import Report
-    from rpatrig.formats.foreign import ForeignTriggers
+    from rpatrig.engine.setup.import_triggers import Report
+    from rpatrig.formats.schedulers.foreign_triggers import ForeignTriggers
 
 _SOURCES = {"crontab": "cron", "uipath": "Orchestrator"}
 _EXAMPLE = """\
@@ -21,16 +27,18 @@ rpatrig trigger import schedules.json --from uipath"""
 
 
 def _read(file: str, source: str, encoding: str | None, *, system: bool) -> "ForeignTriggers":
-    from rpatrig.formats.crontab import Owner, read_crontab
+    from rpatrig.formats.schedulers.crontab import Owner, read_crontab
+    from rpatrig.formats.schedulers.uipath import read_uipath
     from rpatrig.formats.text import read_text
-    from rpatrig.formats.uipath import read_uipath
     from rpatrig.runner.environment import own_user
 
     with invocation.opened(file) as stream:
         text = read_text(stream, encoding, limits.SETUP_BYTES)
     if source == "uipath":
         return read_uipath(text)
-    return read_crontab(text, Owner(own_user().pw_name, own_user().pw_dir, times.local_zone_name()), system=system)
+    return read_crontab(
+        text, Owner(own_user().pw_name, own_user().pw_dir, surroundings.local_zone_name()), system=system
+    )
 
 
 def _document(report: "Report", *, dry_run: bool) -> dict[str, object]:
@@ -81,7 +89,7 @@ def import_triggers(
 
     It reports what it left out or changed, and exits 1 if it could take nothing.
     """
-    from rpatrig.engine.importing import NothingTakenError, take_over
+    from rpatrig.engine.setup.import_triggers import NothingTakenError, take_over
 
     try:
         source = values.one_of(source, tuple(_SOURCES))
@@ -91,9 +99,9 @@ def import_triggers(
         raise UsageError("--system is for --from crontab.")
     found = _read(file, source, encoding, system=system)
     if not found.triggers and not found.left_out:
-        raise RpatrigError("the file holds no trigger.")
+        raise InvalidError("the file holds no trigger.")
     try:
-        report = invocation.write(lambda tx: take_over(tx, found), create=True, rehearse=dry_run)
+        report = invocation.write(lambda tx: take_over(tx, found), create=True, dry_run=dry_run)
     except NothingTakenError as refusal:
         report = refusal.report
     if as_json:

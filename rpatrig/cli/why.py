@@ -8,14 +8,15 @@ from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import argument, text_option
 from rpatrig.cli.output import Document, Listing
 from rpatrig.cli.trigger import commands
-from rpatrig.engine.session import Txn
-from rpatrig.model import rendering, times
-from rpatrig.model.records import Trigger
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import times
+from rpatrig.model.definitions import Trigger
 from rpatrig.store import catalog
 
 if TYPE_CHECKING:
-    from rpatrig.engine.why.explanation import Explanation
-    from rpatrig.engine.why.finding import Finding
+    from rpatrig.engine.reports.why.explanation import Explanation
+    from rpatrig.engine.reports.why.finding import Finding
 
 _EXAMPLE = "rpatrig trigger why\nrpatrig trigger why report --at 2027-03-01T09:00"
 
@@ -27,7 +28,7 @@ def _finding(finding: "Finding", zone: ZoneInfo) -> Document:
     ]
     return {
         "verdict": finding.kind,
-        "time": rendering.time(finding.at, zone),
+        "time": shapes.time(finding.at, zone),
         "message": finding.message,
         "working": list(finding.working),
         "hint": finding.hint or None,
@@ -42,7 +43,7 @@ def _document(answer: "Explanation") -> Document:
         "trigger": answer.trigger.name,
         "kind": answer.trigger.kind,
         "schedule": answer.schedule,
-        "at": rendering.time(answer.at, zone),
+        "at": shapes.time(answer.at, zone),
         **_finding(answer.verdict, zone),
         "earlier": answer.earlier and _finding(answer.earlier, zone),
         "later": [_finding(each, zone) for each in answer.later],
@@ -62,8 +63,8 @@ def why(
     The past is answered from what is on record, and the future from the rules that a pass follows.
     With no name, every trigger gets a line.
     """
-    from rpatrig.engine.why.explanation import explain
-    from rpatrig.engine.why.waits import Waits
+    from rpatrig.engine.reports.why.explanation import explain
+    from rpatrig.engine.reports.why.waits import Waits
 
     def answer(tx: Txn, trigger: Trigger, waits: Waits) -> "Explanation":
         zone = times.zone(trigger.timezone)

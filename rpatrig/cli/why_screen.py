@@ -11,10 +11,11 @@ from rich.text import Text
 
 from rpatrig.cli import output, screen
 from rpatrig.cli.screen import relative, span, text, when
-from rpatrig.engine.why.explanation import Explanation
-from rpatrig.engine.why.finding import Finding
+from rpatrig.engine.reports.why.explanation import Explanation
+from rpatrig.engine.reports.why.finding import Finding
 from rpatrig.model import times
-from rpatrig.model.activity import Job
+from rpatrig.model.jobs import Job
+from rpatrig.model.states import JobState
 from rpatrig.store.history import SomeJobs
 
 _LOOKS = {
@@ -50,7 +51,7 @@ def _job(job: Job, now: float) -> Text:
         story.append(f"waited {span(job.started_at - job.created_at)}")
     if job.started_at is not None and job.ended_at is not None:
         story.append(f"ran {span(job.ended_at - job.started_at)}")
-    elif job.state == "suspended":
+    elif job.state == JobState.SUSPENDED:
         story.append("until it is resumed" if job.resume_at is None else f"resumes {relative(job.resume_at, now)}")
     elif job.ended_at is None:
         since = ("created", job.created_at) if job.started_at is None else ("started", job.started_at)
@@ -112,7 +113,7 @@ def _summary(answer: Explanation) -> Text:
     verdict, zone_name = answer.verdict, answer.trigger.timezone
     about = "" if verdict.at is None else f"{when(verdict.at, times.zone(zone_name))}  "
     parts = [Text.assemble((about, "dim"), text(_prose(verdict.message, zone_name)))]
-    if faulted := [job for job in verdict.jobs.first if job.state == "faulted"]:
+    if faulted := [job for job in verdict.jobs.first if job.state == JobState.FAULTED]:
         parts.append(text(f"job {faulted[0].id} faulted: {faulted[0].reason}", "red"))
     parts += [text(each.message, _LOOKS.get(each.kind, _HELD_BACK)[1]) for each in answer.waits]
     return Text(" · ").join(parts)

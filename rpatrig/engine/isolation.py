@@ -5,7 +5,7 @@ A savepoint for each would slow every pass. So a pass first runs without, and is
 
 from collections.abc import Callable
 
-from rpatrig.engine.session import Txn
+from rpatrig.engine.transaction import Txn
 from rpatrig.model.errors import RejectedValueError, RpatrigError, StorageError
 from rpatrig.store import savepoints
 
@@ -26,7 +26,7 @@ def guarded(tx: Txn, step: Callable[[], object], set_aside: Callable[[str], obje
         step()
         return
     try:
-        if tx.careful:
+        if tx.uses_savepoints:
             with savepoints.step(tx.db):
                 step()
         else:
@@ -34,7 +34,7 @@ def guarded(tx: Txn, step: Callable[[], object], set_aside: Callable[[str], obje
     except Exception as error:
         if not _concerns_one(error):
             raise
-        if not tx.careful:
+        if not tx.uses_savepoints:
             raise NeedsCareError from error
         cause = error.message if isinstance(error, RpatrigError) else f"{type(error).__name__}: {error}"
         set_aside(cause.removesuffix(" Nothing was changed.").removesuffix(".")[:500].replace("\0", ""))

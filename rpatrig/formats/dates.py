@@ -4,7 +4,10 @@ import re
 from datetime import date, datetime, time
 
 from rpatrig.model.calendars import WEEKDAYS
-from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.model.errors import (
+    InvalidError,
+)
+from rpatrig.model.wording import quoted
 
 YEARS = range(1600, 3000)
 
@@ -54,7 +57,7 @@ def parse_moment(text: str, date_order: str | None = None) -> datetime:
     try:
         return datetime.combine(day, time.fromisoformat(f"{hour:0>2}{rest}{'Z' if offset.isalpha() else offset}"))
     except ValueError:
-        raise RpatrigError(f"{quoted(text)} has no valid time of day.", "Write one like 17:30.") from None
+        raise InvalidError(f"{quoted(text)} has no valid time of day.", "Write one like 17:30.") from None
 
 
 def looks_like_date(text: str) -> bool:
@@ -78,32 +81,32 @@ def _match(tidy: str) -> dict[str, str] | None:
 def _date(tidy: str, written: str, date_order: str | None) -> date:
     shown = quoted(written.strip())
     if date_order not in (None, "dmy", "mdy"):
-        raise RpatrigError(f"{quoted(date_order)} is not a date order.", "Use --date-order dmy or mdy.")
+        raise InvalidError(f"{quoted(date_order)} is not a date order.", "Use --date-order dmy or mdy.")
     parts = _match(tidy)
     if parts is None:
         if re.fullmatch(r"[3-6][0-9]{4}(\.[0-9]+)?", tidy):
             hint = "If it is a spreadsheet's day number, format the column as dates and save again."
-            raise RpatrigError(f"{shown} is a number, not a date.", hint)
-        raise RpatrigError(f"{shown} is not a date.", "Write one like 2027-12-24, 24.12.2027 or 24 Dec 2027.")
+            raise InvalidError(f"{shown} is a number, not a date.", hint)
+        raise InvalidError(f"{shown} is not a date.", "Write one like 2027-12-24, 24.12.2027 or 24 Dec 2027.")
     year, day = int(parts["year"]), int(parts["day"])
     month = _MONTHS.get(parts["month"]) or int(parts["month"])
     if len(parts["year"]) == 2:
         if not date_order:
             hint = "Write the year in full, or confirm that it comes last with --date-order dmy or mdy."
-            raise RpatrigError(f"{shown} has a two-digit year.", hint)
+            raise InvalidError(f"{shown} has a two-digit year.", hint)
         year += 2000 if year < 70 else 1900
     order_is_open = "gap" in parts
     if order_is_open and (date_order or _evident_order(day, month, parts["gap"], shown)) == "mdy":
         day, month = month, day
     if year not in YEARS:
-        raise RpatrigError(f"the year in {shown} is out of range.", "Use a year from 1600 to 2999.")
+        raise InvalidError(f"the year in {shown} is out of range.", "Use a year from 1600 to 2999.")
     try:
         found = date(year, month, day)
     except ValueError:
         hint = f"It was read with --date-order {date_order}." if order_is_open and date_order else ""
-        raise RpatrigError(f"{shown} is not a date: there is no such day.", hint) from None
+        raise InvalidError(f"{shown} is not a date: there is no such day.", hint) from None
     if parts["weekday"] not in ("", WEEKDAYS[found.weekday()]):
-        raise RpatrigError(f"{shown} contradicts itself: {found} is a {found:%A}.")
+        raise InvalidError(f"{shown} contradicts itself: {found} is a {found:%A}.")
     return found
 
 
@@ -113,7 +116,7 @@ def _evident_order(first: int, second: int, gap: str, shown: str) -> str:
         return "dmy"
     if second > 12:
         return "mdy"
-    raise RpatrigError(
+    raise InvalidError(
         f"{shown} is ambiguous: the day or the month could come first.",
         "Say which with --date-order dmy or --date-order mdy, or write it like 2027-12-24.",
     )

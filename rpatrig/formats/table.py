@@ -10,7 +10,11 @@ from typing import NamedTuple
 
 from rpatrig.formats.text import BLOCK_BYTES
 from rpatrig.model import limits
-from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.model.errors import (
+    InvalidError,
+    RpatrigError,
+)
+from rpatrig.model.wording import quoted
 
 TITLE_HINT = "If there is a title above the header, pass over it with --skip-rows N."
 
@@ -36,7 +40,7 @@ class _Dialect(NamedTuple):
 def read_table(blocks: Iterable[str], skip_rows: int) -> Iterator[Batch]:
     """Every row below the first `skip_rows` lines, the header among them. No batch is empty."""
     if skip_rows < 0:
-        raise RpatrigError("--skip-rows cannot be negative.")
+        raise InvalidError("--skip-rows cannot be negative.")
     # The module's own limit is 128 KB a cell. It is shared by the whole process, so only ever raise it.
     csv.field_size_limit(max(csv.field_size_limit(), 2 * _LONGEST_ROW))
     groups = _whole_lines(blocks)
@@ -56,11 +60,11 @@ def read_table(blocks: Iterable[str], skip_rows: int) -> Iterator[Batch]:
         if batch.rows:
             yield batch
         if sum(map(len, unfinished)) > _LONGEST_ROW:
-            raise RpatrigError(
+            raise InvalidError(
                 f"line {line}: a quote is not closed, or the row is over the limit of 1 MB.", _QUOTE_HINT
             )
     if unfinished:
-        raise RpatrigError(f"line {line}: a quote is never closed.", f"Is the file cut short? {_QUOTE_HINT}")
+        raise InvalidError(f"line {line}: a quote is never closed.", f"Is the file cut short? {_QUOTE_HINT}")
 
 
 def column_names(header: list[str], line: int) -> list[str]:
@@ -70,21 +74,21 @@ def column_names(header: list[str], line: int) -> list[str]:
     for name in filter(None, names):
         if name in seen:
             hint = f"Give each column a name of its own. {TITLE_HINT}"
-            raise RpatrigError(f"line {line}: the column {quoted(name)} appears twice in the header.", hint)
+            raise InvalidError(f"line {line}: the column {quoted(name)} appears twice in the header.", hint)
         seen.add(name)
     return names
 
 
 def ragged_row(line: int, cells: int, header_line: int, columns: int) -> RpatrigError:
     mend = "Put quotes around a cell that holds a comma, semicolon or tab."
-    return RpatrigError(
+    return InvalidError(
         f"line {line}: the row has {cells} {'cell' if cells == 1 else 'cells'}, but line {header_line} has {columns}.",
         f"{mend if cells > columns else 'Give each row a cell for every column.'} {TITLE_HINT}",
     )
 
 
 def repeated_header(line: int) -> RpatrigError:
-    return RpatrigError(f"line {line}: the header is repeated.", "Remove that line, or read the files one by one.")
+    return InvalidError(f"line {line}: the header is repeated.", "Remove that line, or read the files one by one.")
 
 
 def _whole_lines(blocks: Iterable[str]) -> Iterator[list[str]]:
@@ -97,7 +101,7 @@ def _whole_lines(blocks: Iterable[str]) -> Iterator[list[str]]:
             line, rest = line + len(lines), block[end:]
             yield lines
         elif len(rest := rest + block) > _LONGEST_ROW:
-            raise RpatrigError(f"line {line}: the row is over the limit of 1 MB.", "Is this a CSV file?")
+            raise InvalidError(f"line {line}: the row is over the limit of 1 MB.", "Is this a CSV file?")
     if rest:
         yield [rest]
 
@@ -133,7 +137,7 @@ def _find_dialect(head: list[str], line: int) -> _Dialect:
     if "\t" in rivals:
         best = "\t"
     elif rivals:
-        raise RpatrigError(
+        raise InvalidError(
             f"line {line}: the cells could be separated by commas or by semicolons.",
             'Say which with a first line "sep=;" or "sep=,".',
         )
@@ -166,5 +170,5 @@ def _parse(lines: list[str], first_line: int, dialect: _Dialect) -> tuple[Batch,
     except csv.Error as error:
         if "unexpected end of data" not in str(error):
             message = f"line {first_line + used}: a quoted cell does not end at its closing quote."
-            raise RpatrigError(message, _QUOTE_HINT) from None
+            raise InvalidError(message, _QUOTE_HINT) from None
     return Batch(starts, rows), used

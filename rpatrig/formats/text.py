@@ -5,7 +5,11 @@ import io
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.model.errors import (
+    InvalidError,
+    RpatrigError,
+)
+from rpatrig.model.wording import quoted
 
 BLOCK_BYTES = 32 * 1024
 
@@ -25,7 +29,7 @@ class Reading(NamedTuple):
 
 
 def at_line(line: int, error: RpatrigError) -> RpatrigError:
-    return RpatrigError(f"line {line}: {error.message}", error.hint)
+    return InvalidError(f"line {line}: {error.message}", error.hint)
 
 
 def line_breaks(text: str) -> int:
@@ -42,7 +46,7 @@ def read_bytes(stream: BinaryIO, limit: int) -> bytes:
         content += block
         if len(content) > limit:
             stated = f"{limit >> 20} MB" if limit >> 20 else f"{limit >> 10} KB"
-            raise RpatrigError(f"the file is over the limit of {stated}.", "Check that it is the right file.")
+            raise InvalidError(f"the file is over the limit of {stated}.", "Check that it is the right file.")
     return bytes(content)
 
 
@@ -62,9 +66,9 @@ def read_blocks(stream: BinaryIO, encoding: str | None) -> Iterator[str]:
     pairing = io.IncrementalNewlineDecoder(None, translate=False)
     raw = stream.read(BLOCK_BYTES)
     if raw.startswith(_WORKBOOK_MARKS):
-        raise RpatrigError("the file is a workbook or an archive, not text.", "Save the sheet as CSV UTF-8.")
+        raise InvalidError("the file is a workbook or an archive, not text.", "Save the sheet as CSV UTF-8.")
     if raw.startswith(codecs.BOM_UTF8) and not codec.startswith("utf-8"):
-        raise RpatrigError(f"the file is marked as UTF-8, not {codec}.", "Leave out --encoding.")
+        raise InvalidError(f"the file is marked as UTF-8, not {codec}.", "Leave out --encoding.")
     line = 1
     at_start = True
     while True:
@@ -78,7 +82,7 @@ def read_blocks(stream: BinaryIO, encoding: str | None) -> Iterator[str]:
         if "\0" in text:
             line += line_breaks(text.partition("\0")[0])
             message = f"line {line}: there is a NUL character, so the file is damaged or in another encoding."
-            raise RpatrigError(message, _ENCODING_HINT)
+            raise InvalidError(message, _ENCODING_HINT)
         if at_start and text:
             text, at_start = text.lstrip("\ufeff"), False
         if text:
@@ -95,9 +99,9 @@ def _codec(encoding: str | None) -> str:
         b"    ".decode(name, "ignore")  # unlike a look-up, this refuses codecs such as base64
     except (LookupError, ValueError):
         hint = "Give --encoding a name such as utf-8, cp1252 or utf-16."
-        raise RpatrigError(f"unknown encoding {quoted(name)}.", hint) from None
+        raise InvalidError(f"unknown encoding {quoted(name)}.", hint) from None
     return codecs.lookup(name).name
 
 
 def _not_text(line: int, encoding: str | None) -> RpatrigError:
-    return RpatrigError(f"line {line}: the file is not {encoding or 'UTF-8'} text.", _ENCODING_HINT)
+    return InvalidError(f"line {line}: the file is not {encoding or 'UTF-8'} text.", _ENCODING_HINT)

@@ -6,20 +6,15 @@ from zoneinfo import ZoneInfo
 
 from rpatrig.model import limits
 from rpatrig.model import values as v
-from rpatrig.model.errors import RpatrigError, UsageError, did_you_mean, quoted
-from rpatrig.model.records import (
-    Account,
-    Calendar,
-    Folder,
-    Host,
-    Machine,
-    Named,
-    Process,
-    Queue,
-    Settings,
-    Trigger,
+from rpatrig.model.definitions import Account, Calendar, Folder, Host, Machine, Named, Process, Queue, Settings, Trigger
+from rpatrig.model.errors import (
+    InvalidError,
+    RpatrigError,
+    UsageError,
 )
+from rpatrig.model.states import TriggerKind
 from rpatrig.model.times import HOUR, MINUTE
+from rpatrig.model.wording import did_you_mean, quoted
 
 # Options as a user gave them, by option name. None clears one.
 Given = Mapping[str, Any]
@@ -29,7 +24,7 @@ class Option(NamedTuple):
     name: str
     type: v.ValueType
     help: str
-    only: str = ""  # the kind of trigger that takes it
+    only: TriggerKind | None = None  # the kind of trigger that takes it
     stored_as: str = ""
     shown_as: str = ""
 
@@ -47,6 +42,7 @@ def _table(*options: Option) -> dict[str, Option]:
     return {option.name: option for option in options}
 
 
+_TIME, _QUEUE = TriggerKind.TIME, TriggerKind.QUEUE
 _STRATEGY = v.choice("per-process", "per-trigger", "no-limit")
 _JOB_COUNT = v.number(1, limits.JOBS_PER_FIRING)
 _FOLDERS = Option("folder", v.NAMES, "A folder that may use it. Repeat for several.", stored_as="folders")
@@ -76,10 +72,10 @@ PROCESS = _table(
 
 TRIGGER = _table(
     Option("process", v.NAME, "The process to run, in place of a command."),
-    Option("cron", v.CRON, "Five fields for Unix cron; six or seven for Quartz.", "time"),
-    Option("every", v.duration(1, whole=True), "Fire at this interval.", "time"),
-    Option("at", v.TIME, "Fire once, at this time.", "time"),
-    Option("queue", v.NAME, "Create jobs for this queue's backlog.", "queue"),
+    Option("cron", v.CRON, "Five fields for Unix cron; six or seven for Quartz.", _TIME),
+    Option("every", v.duration(1, whole=True), "Fire at this interval.", _TIME),
+    Option("at", v.TIME, "Fire once, at this time.", _TIME),
+    Option("queue", v.NAME, "Create jobs for this queue's backlog.", _QUEUE),
     Option("timezone", v.ZONE, "An IANA or Windows zone. Default: the calendar's, or the setting."),
     Option("calendar", v.NAME, "Do not fire on this calendar's non-working days."),
     *_FOR_EACH_JOB,
@@ -91,21 +87,21 @@ TRIGGER = _table(
     Option("disable-after-faults", v.number(1), "Disable it after this many faulted jobs in a row."),
     Option("alert-pending", v.duration(), "Raise an alert for a job that is pending this long."),
     Option("alert-running", v.duration(), "Raise an alert for a job that runs this long."),
-    Option("jobs", _JOB_COUNT, "Jobs for each firing and target.", "time"),
-    Option("strategy", _STRATEGY, "What is taken off --jobs. Default: the setting.", "time"),
-    Option("map", v.MAPS, "A target with its own jobs. Repeat for several.", "time", "maps"),
-    Option("start-at", v.TIME, "Do not fire before this time; --every counts from it.", "time"),
-    Option("misfire", v.choice("skip", "once"), "Whether a missed time is caught up.", "time"),
-    Option("on-holiday", v.choice("skip", "next", "previous"), "Where a day off sends a firing.", "time"),
-    Option("working-day", v.number(-31, 31), "Only this working day of the month; -1 is the last.", "time"),
-    Option("min-items", v.number(1), "New items needed for the first job.", "queue"),
-    Option("max-jobs", _JOB_COUNT, "The most jobs at once.", "queue"),
-    Option("items-per-job", v.number(1), "Further items needed for each further job.", "queue"),
-    Option("reassess", v.SWITCH, "Evaluate again when a job ends or an item comes due.", "queue"),
-    Option("pending-jobs-strategy", v.SWITCH, "Count only pending jobs: running ones have no cap.", "queue"),
-    Option("scale-by", v.choice("backlog", "arrivals"), "Count items waiting, or also items added.", "queue"),
-    Option("max-wait", v.duration(), "Create a job for too few items once one has waited this long.", "queue"),
-    Option("window", v.WINDOW, "Work only in these hours. It may cross midnight.", "queue"),
+    Option("jobs", _JOB_COUNT, "Jobs for each firing and target.", _TIME),
+    Option("strategy", _STRATEGY, "What is taken off --jobs. Default: the setting.", _TIME),
+    Option("map", v.MAPS, "A target with its own jobs. Repeat for several.", _TIME, "maps"),
+    Option("start-at", v.TIME, "Do not fire before this time; --every counts from it.", _TIME),
+    Option("misfire", v.choice("skip", "once"), "Whether a missed time is caught up.", _TIME),
+    Option("on-holiday", v.choice("skip", "next", "previous"), "Where a day off sends a firing.", _TIME),
+    Option("working-day", v.number(-31, 31), "Only this working day of the month; -1 is the last.", _TIME),
+    Option("min-items", v.number(1), "New items needed for the first job.", _QUEUE),
+    Option("max-jobs", _JOB_COUNT, "The most jobs at once.", _QUEUE),
+    Option("items-per-job", v.number(1), "Further items needed for each further job.", _QUEUE),
+    Option("reassess", v.SWITCH, "Evaluate again when a job ends or an item comes due.", _QUEUE),
+    Option("pending-jobs-strategy", v.SWITCH, "Count only pending jobs: running ones have no cap.", _QUEUE),
+    Option("scale-by", v.choice("backlog", "arrivals"), "Count items waiting, or also items added.", _QUEUE),
+    Option("max-wait", v.duration(), "Create a job for too few items once one has waited this long.", _QUEUE),
+    Option("window", v.WINDOW, "Work only in these hours. It may cross midnight.", _QUEUE),
 )
 
 # What `trigger add` passes on to the process that it creates. An option that both have is the trigger's.
@@ -114,7 +110,11 @@ OWN_PROCESS = {name: option for name, option in PROCESS.items() if name not in (
 QUEUE = _table(
     Option("unique", v.SWITCH, "Require a reference on each item, and refuse it a second time."),
     Option(
-        "retries", v.number(0, 1000), "How often an application failure is tried again.", "", "retry_limit", "retries"
+        "retries",
+        v.number(0, 1000),
+        "How often an application failure is tried again.",
+        stored_as="retry_limit",
+        shown_as="retries",
     ),
     Option("retry-abandoned", v.SWITCH, "Let --retries repeat abandoned items too, which may have been done."),
     Option("retry-delay", v.duration(0), "The wait before each retry."),
@@ -180,7 +180,7 @@ def read(kind: type[Any], given: Given, origin: v.Origin) -> dict[str, Any]:
             value = kind._field_defaults[option.column] if raw is None else option.type.read(raw, origin)
         except RpatrigError as error:
             label = name if kind is Settings else f"--{name}"
-            raise RpatrigError(f"{label}: {error.message}", error.hint) from None
+            raise InvalidError(f"{label}: {error.message}", error.hint) from None
         columns[option.column] = value
     return columns
 

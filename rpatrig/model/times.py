@@ -5,7 +5,10 @@ from datetime import date, datetime, time, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
-from rpatrig.model.errors import RpatrigError, did_you_mean, quoted
+from rpatrig.model.errors import (
+    InvalidError,
+)
+from rpatrig.model.wording import did_you_mean, quoted
 
 MINUTE = 60
 HOUR = 60 * MINUTE
@@ -35,17 +38,7 @@ def zone_name(text: str) -> str:
             return iana
     cities = {name.rpartition("/")[2].lower(): name for name in sorted(names.values())}
     close = did_you_mean(cities.get(text.lower().replace(" ", "_"), text), names)
-    raise RpatrigError(f"unknown time zone {quoted(text)}.", close or "Use a name such as Europe/Berlin.")
-
-
-def local_zone_name() -> str:
-    """This computer's zone, or UTC where it has none with a name."""
-    import tzlocal
-
-    try:
-        return zone_name(tzlocal.get_localzone_name() or "UTC")
-    except (LookupError, ValueError, RpatrigError):
-        return "UTC"
+    raise InvalidError(f"unknown time zone {quoted(text)}.", close or "Use a name such as Europe/Berlin.")
 
 
 @cache
@@ -54,7 +47,7 @@ def zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except KeyError:
-        raise RpatrigError(f"this computer does not know the time zone {quoted(name)}.", "Upgrade tzdata.") from None
+        raise InvalidError(f"this computer does not know the time zone {quoted(name)}.", "Upgrade tzdata.") from None
 
 
 def parse_duration(text: str) -> float:
@@ -63,14 +56,14 @@ def parse_duration(text: str) -> float:
     if lowered == "0":
         return 0.0
     if re.fullmatch(r"[0-9.]+ ?M", text.strip()):
-        raise RpatrigError(
+        raise InvalidError(
             f"{quoted(text)} could mean minutes or months.", "Write minutes as m, and months as days: 30d."
         )
     if not re.fullmatch(f"(?:{_DURATION_PART}){{1,5}}", lowered):
-        raise RpatrigError(f"{quoted(text)} is not a duration.", "Write one like 90s, 15m, 2h, 1d or 1h30m.")
+        raise InvalidError(f"{quoted(text)} is not a duration.", "Write one like 90s, 15m, 2h, 1d or 1h30m.")
     seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(_DURATION_PART, lowered))
     if seconds > LONGEST_DURATION:
-        raise RpatrigError(f"the duration {quoted(text)} is over the limit of 100 years.")
+        raise InvalidError(f"the duration {quoted(text)} is over the limit of 100 years.")
     return round(seconds, 6)
 
 
@@ -105,7 +98,7 @@ def wall_instant(wall: datetime, tz: ZoneInfo) -> float:
 def instant(moment: datetime, tz: ZoneInfo) -> float:
     """The instant of a datetime. One without an offset is read in `tz`."""
     if moment.year not in YEARS:
-        raise RpatrigError(f"the year {moment.year} is out of range.", "Use a year from 1970 to 2999.")
+        raise InvalidError(f"the year {moment.year} is out of range.", "Use a year from 1970 to 2999.")
     return moment.timestamp() if moment.tzinfo else wall_instant(moment, tz)
 
 
@@ -122,7 +115,7 @@ def parse_time(text: str, tz: ZoneInfo, now: float, *, look_back: bool = False) 
         moment = datetime.fromisoformat(text.upper())
     except ValueError:
         hint = "Write one like 2027-03-01T09:00, 2027-03-01T09:00+01:00 or +2h."
-        raise RpatrigError(f"{quoted(text)} is not a time.", hint) from None
+        raise InvalidError(f"{quoted(text)} is not a time.", hint) from None
     return instant(moment, tz)
 
 

@@ -8,10 +8,13 @@ from datetime import date
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from rpatrig.model import documents, limits, times
+from rpatrig.model import json_text, limits, times
 from rpatrig.model.calendars import WEEKDAYS
-from rpatrig.model.errors import RpatrigError, did_you_mean, quoted
+from rpatrig.model.errors import (
+    InvalidError,
+)
 from rpatrig.model.items import PRIORITIES, parse_priority
+from rpatrig.model.wording import did_you_mean, quoted
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, sort_keys=True, allow_nan=False)
 _FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -23,6 +26,7 @@ class Origin(NamedTuple):
     zone: ZoneInfo
     now: float
     directory: str
+    home: str = ""
 
 
 class ValueType(NamedTuple):
@@ -34,24 +38,24 @@ class ValueType(NamedTuple):
 
 def text(raw: object) -> str:
     if not isinstance(raw, str):
-        raise RpatrigError(f"{quoted(raw)} is not text.", "Put it in quotes.")
+        raise InvalidError(f"{quoted(raw)} is not text.", "Put it in quotes.")
     if "\0" in raw:
-        raise RpatrigError("text cannot hold a NUL character.")
-    documents.check_size(raw, "the text", limits.INPUT_BYTES)
+        raise InvalidError("text cannot hold a NUL character.")
+    json_text.check_size(raw, "the text", limits.INPUT_BYTES)
     return raw
 
 
 def filled(raw: object) -> str:
     if not text(raw).strip():
-        raise RpatrigError("the value is empty.")
+        raise InvalidError("the value is empty.")
     return str(raw)
 
 
 def name(raw: object) -> str:
     if not text(raw).strip():
-        raise RpatrigError("a name cannot be empty.")
+        raise InvalidError("a name cannot be empty.")
     if len(str(raw)) > limits.NAME_LENGTH:
-        raise RpatrigError(f"the name {quoted(raw, 30)} is over the limit of {limits.NAME_LENGTH} characters.")
+        raise InvalidError(f"the name {quoted(raw, 30)} is over the limit of {limits.NAME_LENGTH} characters.")
     return str(raw)
 
 
@@ -62,7 +66,7 @@ def one_of(raw: object, words: tuple[str, ...]) -> str:
         if word.replace("-", "") == typed:
             return word
     hint = f"{did_you_mean(str(raw), words)} Use one of: {', '.join(words)}."
-    raise RpatrigError(f"{quoted(raw)} is not a choice here.", hint.strip())
+    raise InvalidError(f"{quoted(raw)} is not a choice here.", hint.strip())
 
 
 def as_json(value: object) -> str:
@@ -78,14 +82,14 @@ def pairs(raw: object) -> dict[str, Any]:
     for word in _listed(raw):
         key, equals, value = text(word).partition("=")
         if not key or not equals:
-            raise RpatrigError(f"{quoted(word)} is not KEY=VALUE.")
+            raise InvalidError(f"{quoted(word)} is not KEY=VALUE.")
         if found.setdefault(key, value) != value:
-            raise RpatrigError(f"{quoted(key)} is given twice, with different values.")
+            raise InvalidError(f"{quoted(key)} is given twice, with different values.")
     return found
 
 
 def inputs(values: dict[str, Any]) -> str:
-    documents.dump(values, "the set of inputs", limits.INPUT_BYTES)
+    json_text.dump(values, "the set of inputs", limits.INPUT_BYTES)
     return as_json(values)
 
 
@@ -108,9 +112,9 @@ def choice(*words: str) -> ValueType:
 def number(lowest: int, highest: int = 1_000_000_000) -> ValueType:
     def read(raw: object) -> int:
         if not re.fullmatch(r"[+-]?[0-9]{1,18}", str(raw).strip()):
-            raise RpatrigError(f"{quoted(raw)} is not a whole number.")
+            raise InvalidError(f"{quoted(raw)} is not a whole number.")
         if not lowest <= (value := int(str(raw).strip())) <= highest:
-            raise RpatrigError(f"{value} is out of range.", f"Use a number from {lowest} to {highest:,}.")
+            raise InvalidError(f"{value} is out of range.", f"Use a number from {lowest} to {highest:,}.")
         return value
 
     return _plain("N", read)
@@ -120,9 +124,9 @@ def duration(shortest: float = 0.001, *, whole: bool = False) -> ValueType:
     def read(raw: object, origin: Origin) -> float:
         seconds = times.parse_duration(str(raw))
         if seconds < shortest:
-            raise RpatrigError(f"{quoted(raw)} is too short.", f"Use at least {times.format_duration(shortest)}.")
+            raise InvalidError(f"{quoted(raw)} is too short.", f"Use at least {times.format_duration(shortest)}.")
         if whole and seconds % 1:
-            raise RpatrigError(f"{quoted(raw)} is not a whole number of seconds.")
+            raise InvalidError(f"{quoted(raw)} is not a whole number of seconds.")
         return seconds
 
     return ValueType("DURATION", read, lambda value, zone: times.format_duration(value))
@@ -138,7 +142,12 @@ def _time(raw: object, origin: Origin) -> float:
 
 
 def _path(raw: object, origin: Origin) -> str:
-    return absolute(os.path.expanduser(filled(raw)), origin.directory)
+    return absolute(expand_home(filled(raw), origin.home), origin.directory)
+
+
+def expand_home(path: str, home: str) -> str:
+    """Replace a leading `~` with this home directory, and `~name` with that user's."""
+    return home.rstrip("/") + path[1:] or "/" if home and path.partition("/")[0] == "~" else os.path.expanduser(path)
 
 
 def absolute(path: str, directory: str) -> str:
@@ -155,10 +164,10 @@ def parse_size(raw: object) -> int:
     """The bytes in a size such as `500KB`, `20MB` or `1GiB`."""
     match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,6})?) ?(?:([kmgt])(i?))?b?", str(raw).strip().lower())
     if not match:
-        raise RpatrigError(f"{quoted(raw)} is not a size.", "Write one like 500KB, 20MB or 1GB.")
+        raise InvalidError(f"{quoted(raw)} is not a size.", "Write one like 500KB, 20MB or 1GB.")
     size: int = round(float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " "))
     if not 1000 <= size <= 10**15:
-        raise RpatrigError(f"the size {quoted(raw)} is out of range.", "Use at least 1KB, and at most 1000TB.")
+        raise InvalidError(f"the size {quoted(raw)} is out of range.", "Use at least 1KB, and at most 1000TB.")
     return size
 
 
@@ -170,7 +179,7 @@ def format_size(size: int) -> str:
 
 def _umask(raw: object) -> int:
     if not isinstance(raw, str) or not re.fullmatch(r"0?[0-7]{3}", raw.strip()):
-        raise RpatrigError(f"{quoted(raw)} is not a umask.", 'Write three octal digits as text, such as "077".')
+        raise InvalidError(f"{quoted(raw)} is not a umask.", 'Write three octal digits as text, such as "077".')
     return int(raw, 8)
 
 
@@ -178,12 +187,12 @@ def refuse_unexpanded_path(name: str, value: str) -> None:
     """Refuse a search path that names itself. Nothing expands it, so the job would lose the usual directories."""
     if name.endswith("PATH") and re.search(rf"\$\{{?{re.escape(name)}\b", value):
         cause = f"{name} holds ${name}, which is not expanded: a job inherits no variables."
-        raise RpatrigError(cause, "Write out every directory.")
+        raise InvalidError(cause, "Write out every directory.")
 
 
 def _command(raw: object) -> str:
     if not isinstance(raw, list | tuple) or not raw or not raw[0]:
-        raise RpatrigError("a command is a list of words.", 'Write ["./run.sh", "--all"], or use shell.')
+        raise InvalidError("a command is a list of words.", 'Write ["./run.sh", "--all"], or use shell.')
     return as_json([text(word) for word in raw])
 
 
@@ -191,10 +200,10 @@ def _variables(raw: object) -> str:
     variables = {}
     for key, value in pairs(raw).items():
         if not text(key) or "=" in key:
-            raise RpatrigError(f"{quoted(key)} cannot be the name of a variable.")
+            raise InvalidError(f"{quoted(key)} cannot be the name of a variable.")
         variables[key] = json.dumps(value) if isinstance(value, int) else text(value)
         refuse_unexpanded_path(key, variables[key])
-    documents.dump(variables, "the set of variables", limits.INPUT_BYTES)
+    json_text.dump(variables, "the set of variables", limits.INPUT_BYTES)
     return as_json(variables)
 
 
@@ -203,9 +212,9 @@ def _maps(raw: object) -> str:
     for word in _listed(raw):
         parts = text(word).split(":")
         if len(parts) not in (2, 3) or not all(parts):
-            raise RpatrigError(f"{quoted(word)} is not ACCOUNT:MACHINE or ACCOUNT:MACHINE:HOST.")
+            raise InvalidError(f"{quoted(word)} is not ACCOUNT:MACHINE or ACCOUNT:MACHINE:HOST.")
         if parts in targets:
-            raise RpatrigError(f"{quoted(word)} is given twice.", "Use --jobs for more jobs on each pair.")
+            raise InvalidError(f"{quoted(word)} is given twice.", "Use --jobs for more jobs on each pair.")
         targets.append(parts)
     return as_json(targets)
 
@@ -216,17 +225,17 @@ def _weekend(raw: object) -> str:
         return "none"
     days = {one_of(word[:3] if word in _FULL_WEEKDAYS else word, WEEKDAYS) for word in words}
     if not 0 < len(days) < len(WEEKDAYS):
-        raise RpatrigError("a weekend has one to six days.", "Write it like sat,sun, or none.")
+        raise InvalidError("a weekend has one to six days.", "Write it like sat,sun, or none.")
     return ",".join(day for day in WEEKDAYS if day in days)
 
 
 def _window(raw: object) -> str:
     clock = r"\s*([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])\s*"
     if not (match := re.fullmatch(f"{clock}[-–]{clock}", text(raw))):
-        raise RpatrigError(f"{quoted(raw)} is not a window.", "Write one like 08:00-18:00.")
+        raise InvalidError(f"{quoted(raw)} is not a window.", "Write one like 08:00-18:00.")
     opens, closes = (f"{int(match[at]) % 24:02}:{match[at + 1]}" for at in (1, 3))
     if opens == closes:
-        raise RpatrigError(f"the window {quoted(raw)} opens when it closes.", "Leave it out to run all day.")
+        raise InvalidError(f"the window {quoted(raw)} opens when it closes.", "Leave it out to run all day.")
     return f"{opens}-{closes}"
 
 

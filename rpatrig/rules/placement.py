@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from rpatrig.model.errors import quoted
-from rpatrig.model.records import DEFAULT, Account, Host, Machine, folders_of
+from rpatrig.model.definitions import DEFAULT, Account, Host, Machine, folders_of
+from rpatrig.model.wording import quoted
 
 
 class Fleet(NamedTuple):

@@ -8,16 +8,18 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Protocol
 
-from rpatrig.engine import dispatch, hosts, passes
-from rpatrig.engine.session import Engine, Txn
+from rpatrig.engine.jobs import start_jobs
+from rpatrig.engine.scheduler import heartbeats, passes
+from rpatrig.engine.transaction import Engine, Txn
+from rpatrig.model.definitions import Host
 from rpatrig.model.errors import FormatError, RpatrigError, StatementError, StorageError
-from rpatrig.model.records import Host
-from rpatrig.runner import courier, detach, recovery, waiting
-from rpatrig.runner.launcher import ProcessLauncher
-from rpatrig.runner.run_files import SHUT_DOWN
-from rpatrig.store import catalog, doorbell, triggers
-from rpatrig.store.database import Listener
-from rpatrig.system import boot, package, units
+from rpatrig.runner import alert_command, waiting
+from rpatrig.runner.posix import detach, recovery
+from rpatrig.runner.posix.launcher import ProcessLauncher
+from rpatrig.runner.posix.run_files import SHUT_DOWN
+from rpatrig.store import catalog, triggers
+from rpatrig.store.backends.database import Listener
+from rpatrig.system import boot, fifo, package, units
 
 # It looks this often even when nothing wakes it, for dead supervisors and for a clock that has jumped.
 _LOOK_EVERY = 1.0
@@ -50,7 +52,7 @@ def _even_if_unheard() -> Iterator[None]:
 
 def _check_out(host: str, engine: Engine) -> None:
     with suppress(RpatrigError), engine.transaction("write") as tx:
-        hosts.check_out(tx, host)
+        heartbeats.check_out(tx, host)
 
 
 class Daemon:
@@ -108,7 +110,7 @@ class Daemon:
             with suppress(RpatrigError, OSError):
                 passes.settle_jobs(engine, ProcessLauncher(engine))
                 self._reporter.catch_up(engine)
-                courier.wait_until_sent(engine)
+                alert_command.wait_until_sent(engine)
 
     def _stop(self, *_: object) -> None:
         if not self._stopping:
@@ -126,7 +128,7 @@ class Daemon:
     def _sleep(self, seconds: float) -> None:
         sources: list[Listener | int] = [self._woken, *filter(None, [self._listener])]
         select.select(sources, [], [], max(_SHORTEST_WAIT, seconds))
-        doorbell.receive(self._woken)
+        fifo.receive(self._woken)
         detach.reap()
 
     def _try_turn(self) -> float:
@@ -138,7 +140,7 @@ class Daemon:
                 return 0.0
             if isinstance(failure, StatementError) and self._engine:
                 with suppress(RpatrigError, OSError):
-                    courier.send_due(self._engine)
+                    alert_command.send_due(self._engine)
             if isinstance(failure, BrokenPipeError | FormatError | StatementError):
                 raise
             if not isinstance(failure, RpatrigError | OSError):
@@ -163,7 +165,7 @@ class Daemon:
     def _turn(self) -> float:
         if self._engine is None:
             engine = self._connect()
-            self._host = self._host or hosts.default_name(engine.db)
+            self._host = self._host or heartbeats.default_name(engine.db)
             with _even_if_unheard():
                 self._reporter.started(engine, self._host)
             self._engine = engine
@@ -190,13 +192,13 @@ class Daemon:
             self._has_passed = True
         with _even_if_unheard():
             self._reporter.catch_up(engine)
-        courier.send_due(engine)
+        alert_command.send_due(engine)
         return min(seconds, _LOOK_EVERY)
 
     def _seconds_to_next_pass(self, tx: Txn, host: Host, launcher: ProcessLauncher) -> float:
         installation = catalog.installation(tx.db)
-        if not host.connected or (self._start and dispatch.has_work(tx, host)):
+        if not host.connected or (self._start and start_jobs.has_work(tx, host)):
             return 0.0
-        if passes.has_unsettled_jobs(tx, launcher):
+        if passes.tend_jobs(tx, launcher):
             return 0.0
         return min(installation.prune_at, triggers.next_due(tx.db) or installation.prune_at) - tx.now

@@ -9,10 +9,14 @@ from collections import Counter
 from functools import cache
 from typing import Any
 
-from rpatrig.engine.session import Engine
-from rpatrig.model import documents, times
-from rpatrig.model.activity import Item, Launch
-from rpatrig.model.errors import RpatrigError, quoted
+from rpatrig.engine.transaction import Engine
+from rpatrig.model import json_text, times
+from rpatrig.model.errors import (
+    UnsuitableError,
+)
+from rpatrig.model.items import Item
+from rpatrig.model.jobs import Launch
+from rpatrig.model.wording import quoted
 from rpatrig.system import env_files
 from rpatrig.system.secrets import Secrets
 
@@ -48,9 +52,9 @@ def user_of(name: str | None) -> pwd.struct_passwd:
     try:
         user = pwd.getpwnam(name)
     except KeyError:
-        raise RpatrigError(f"this computer has no user {quoted(name)}") from None
+        raise UnsuitableError(f"this computer has no user {quoted(name)}") from None
     if os.geteuid() not in (0, user.pw_uid):
-        raise RpatrigError(f"only root can switch to user {quoted(name)}, and the pass ran as {own_user().pw_name}")
+        raise UnsuitableError(f"only root can switch to user {quoted(name)}, and the pass ran as {own_user().pw_name}")
     return user
 
 
@@ -120,4 +124,4 @@ def for_job(
 
 def for_item(item: Item) -> dict[str, str]:
     variables = {"RPATRIG_ITEM_ID": str(item.id), "RPATRIG_ITEM_REFERENCE": item.reference or ""}
-    return variables | _fields("RPATRIG_DATA_", documents.DECODER.decode(item.data), _SHORT_FIELD)
+    return variables | _fields("RPATRIG_DATA_", json_text.DECODER.decode(item.data), _SHORT_FIELD)

@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
-from rpatrig.engine import dispatch, passes
-from rpatrig.engine.session import Engine, Txn
+from rpatrig.engine.jobs import start_jobs
+from rpatrig.engine.scheduler import passes
+from rpatrig.engine.transaction import Engine, Txn
+from rpatrig.model.definitions import Host
 from rpatrig.model.errors import RpatrigError
-from rpatrig.model.records import Host
-from rpatrig.runner import courier, detach
-from rpatrig.runner.launcher import ProcessLauncher
+from rpatrig.runner import alert_command
+from rpatrig.runner.posix import detach
+from rpatrig.runner.posix.launcher import ProcessLauncher
 from rpatrig.store import catalog, jobs
 
 _LONGEST_HEARTBEAT = 30.0
@@ -66,10 +68,10 @@ def work_off(engine: Engine, host_name: str, *, start: bool) -> None:
         detach.reap()
         with engine.transaction("read") as tx:
             host = catalog.get(tx.db, Host, host_name)
-            startable = start and dispatch.has_work(tx, host)
+            startable = start and start_jobs.has_work(tx, host)
             if not startable and not running_on(tx, host_name):
                 return
-            needs_pass = startable or heartbeat_due(tx, host) or passes.has_unsettled_jobs(tx, launcher)
+            needs_pass = startable or heartbeat_due(tx, host) or passes.tend_jobs(tx, launcher)
         if needs_pass:
             passes.make_pass(engine, host_name, launcher, fire=False, start=start)
-            courier.send_due(engine)
+            alert_command.send_due(engine)

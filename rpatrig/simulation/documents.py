@@ -1,7 +1,8 @@
 """Simulations as JSON, under the keys that users script against. Times are seconds from the start."""
 
-from rpatrig.model import rendering, times
-from rpatrig.model.rendering import Document
+from rpatrig.engine.reports import shapes
+from rpatrig.model import times
+from rpatrig.model.json_output import Document
 from rpatrig.rules.scaling import Scaling
 from rpatrig.simulation.run import Run
 from rpatrig.simulation.trials import QUEUE_OPTIONS
@@ -48,7 +49,7 @@ def story(run: Run) -> Document:
         figures = {key: figures[key] for key in ("label", "jobs_started", "peak_running", "runtime_used", "job_starts")}
     return {
         **figures,
-        "started_at": rendering.time(run.origin, times.zone(run.scenario.zone)),
+        "started_at": shapes.time(run.origin, times.zone(run.scenario.zone)),
         "jobs": [job._asdict() for job in run.jobs],
         "decisions": [decision._asdict() for decision in run.decisions()],
     }
@@ -57,7 +58,7 @@ def story(run: Run) -> Document:
 def tried(run: Run) -> Document:
     """The options and the workload of a run of `simulate queue`."""
     scenario, (trigger,), (arrivals,) = run.scenario, run.triggers.values(), run.scenario.arrivals
-    settable = rendering.settable(trigger, times.zone(scenario.zone))
+    settable = shapes.settable(trigger, times.zone(scenario.zone))
     return {
         "options": {option.column: settable[option.column] for option in QUEUE_OPTIONS.values()},
         "workload": {

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from rpatrig.model import times
+from rpatrig.model.states import JobState
 from rpatrig.simulation.run import Run
 
 
@@ -74,5 +75,5 @@ class Figures:
         self.finished = when(run, max((job.ended or 0.0 for job in run.jobs), default=0.0))
         self.peak_backlog, self.backlog = run.backlog.peak, run.backlog.last
         self.peak_running, self.pending = run.running().peak, run.pending().last
-        self.faulted = sum(job.state == "faulted" for job in run.jobs)
+        self.faulted = sum(job.state == JobState.FAULTED for job in run.jobs)
         self.first = {each.kind: when(run, each.first) for each in reversed(decisions)}

@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 from math import ceil
 from typing import NamedTuple
 
-from rpatrig.model.activity import Event
-from rpatrig.model.records import Settings, Trigger
+from rpatrig.model.definitions import Settings, Trigger
+from rpatrig.model.events import Event
 from rpatrig.simulation.scenario import Scenario
 
 CREATING = ("fired", "scaled")

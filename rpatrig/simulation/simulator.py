@@ -11,19 +11,24 @@ from functools import partial
 from itertools import count, repeat
 from math import inf
 
-from rpatrig.engine import calendars, fleet, intake, passes, processes, queue_triggers, settings, triggers
-from rpatrig.engine.dispatch import NoLauncher
-from rpatrig.engine.session import Txn, open_engine
-from rpatrig.engine.worker import Done, Worker
+from rpatrig.engine.installation import open_engine
+from rpatrig.engine.items import add_items
+from rpatrig.engine.items.worker import Done, Worker
+from rpatrig.engine.jobs.launching import NoLauncher
+from rpatrig.engine.scheduler import passes
+from rpatrig.engine.setup import calendars, fleet, processes, settings, triggers
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import queue_trigger
 from rpatrig.model import times
-from rpatrig.model.activity import Ending, Job, Launch, Outcome
-from rpatrig.model.items import NORMAL, NewItem
-from rpatrig.model.records import DEFAULT, LOCAL_HOST, Account, Machine, Trigger
+from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Account, Machine, Trigger
+from rpatrig.model.items import NORMAL, NewItem, Outcome
+from rpatrig.model.jobs import Ending, Job, Launch
+from rpatrig.model.states import EndKind
 from rpatrig.simulation.run import JobSpan, Run, Series
 from rpatrig.simulation.scenario import CALENDAR, PROCESS, QUEUE, Arrivals, Edit, Scenario
 from rpatrig.store import events, jobs
 from rpatrig.store import triggers as stored_triggers
-from rpatrig.store.sqlite import MEMORY
+from rpatrig.store.backends.sqlite import MEMORY
 
 LONGEST = 366 * times.DAY
 # Within one instant, users act first, then jobs, and then the daemon.
@@ -130,7 +135,7 @@ class _Simulator:
         with self._engine.transaction("read") as tx:
             if not self._backlog.last or not (trigger := stored_triggers.of_queue(tx.db, QUEUE)):
                 return False
-            return trigger.max_wait is not None or queue_triggers.assess(tx, trigger).kind != "too-few"
+            return trigger.max_wait is not None or queue_trigger.assess(tx, trigger).kind != "too-few"
 
     def _pass(self) -> None:
         passes.make_pass(self._engine, LOCAL_HOST, self._launcher)
@@ -148,10 +153,10 @@ class _Simulator:
         if arrivals.one_by_one or items == 1:
             with self._engine.transaction("write") as tx:
                 for item in repeat(_ITEM, items):
-                    intake.add(tx, QUEUE, item)
+                    add_items.add(tx, QUEUE, item)
             created = tx.jobs_created
         else:
-            created = intake.add_many(self._engine, QUEUE, repeat(_ITEM, items)).jobs
+            created = add_items.add_many(self._engine, QUEUE, repeat(_ITEM, items)).jobs
         self._backlog.change(self._now, items)
         if created and self._free_runtimes:
             self._plan(self._now, _DAEMON, self._pass)
@@ -161,7 +166,7 @@ class _Simulator:
         scenario = self._scenario
         self._runtime_of[job.id] = heapq.heappop(self._free_runtimes)
         if scenario.launch_error:
-            failed = Ending("unlaunchable", reason=f"could not start: {scenario.launch_error}")
+            failed = Ending(EndKind.UNLAUNCHABLE, reason=f"could not start: {scenario.launch_error}")
             self._plan(self._now, _JOB, partial(self._end, job, failed))
         elif job.queue is None:
             self._plan(self._now + scenario.job_time, _JOB, partial(self._end, job, Ending(exit_code=0)))

@@ -8,16 +8,21 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
-from rpatrig.engine import queue_triggers
-from rpatrig.engine.session import open_engine
+from rpatrig.engine.installation import open_engine
+from rpatrig.engine.triggers import queue_trigger
 from rpatrig.model import options, times, values
-from rpatrig.model.errors import RpatrigError, UsageError, quoted
+from rpatrig.model.definitions import Trigger
+from rpatrig.model.errors import (
+    InvalidError,
+    RpatrigError,
+    UsageError,
+)
 from rpatrig.model.options import TRIGGER, Given, Option
-from rpatrig.model.records import Trigger
+from rpatrig.model.wording import quoted
 from rpatrig.rules.scaling import Limits, Load, Scaling, scale
 from rpatrig.simulation.scenario import MONDAY, QUEUE, Arrivals, Scenario
 from rpatrig.simulation.simulator import LONGEST, install
-from rpatrig.store.sqlite import MEMORY
+from rpatrig.store.backends.sqlite import MEMORY
 
 MOST_ITEMS = 1_000_000
 MOST_RUNTIMES = 1000
@@ -27,7 +32,7 @@ MOST_RUNS = 12
 def _rate(raw: object, origin: values.Origin) -> Fraction:
     text = str(raw).strip()
     if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,9}", text) or not Fraction(text):
-        raise RpatrigError(f"{quoted(raw)} is not a rate.", "Write items a second, above 0, like 3 or 0.5.")
+        raise InvalidError(f"{quoted(raw)} is not a rate.", "Write items a second, above 0, like 3 or 0.5.")
     return Fraction(text)
 
 
@@ -35,11 +40,11 @@ def _time_of_day(raw: object, origin: values.Origin) -> str:
     try:
         return time.fromisoformat(str(raw).strip().zfill(5)).strftime(f"{MONDAY}T%H:%M")
     except ValueError:
-        raise RpatrigError(f"{quoted(raw)} is not a time of day.", "Write one like 08:00.") from None
+        raise InvalidError(f"{quoted(raw)} is not a time of day.", "Write one like 08:00.") from None
 
 
 QUEUE_OPTIONS = {
-    name: option._replace(only="") for name, option in TRIGGER.items() if option.only == "queue" and name != "queue"
+    name: option._replace(only=None) for name, option in TRIGGER.items() if option.only == "queue" and name != "queue"
 }
 WORKLOAD = {
     option.name: option
@@ -77,8 +82,8 @@ def rule_of(scenario: Scenario) -> Rule:
     """Add the scenario's trigger to an empty installation, which refuses what `trigger add` would."""
     with closing(open_engine(MEMORY, create=True)) as engine, engine.transaction("write") as tx:
         (trigger,) = install(tx, scenario).values()
-        _, limits = queue_triggers.measure(tx, trigger)
-        return Rule(trigger, limits, queue_triggers.running_covers(tx, trigger))
+        _, limits = queue_trigger.measure(tx, trigger)
+        return Rule(trigger, limits, queue_trigger.running_covers(tx, trigger))
 
 
 def items_in(scenarios: list[Scenario]) -> int:
@@ -96,7 +101,7 @@ def _workload(given: Given) -> dict[str, Any]:
         try:
             read[WORKLOAD[name].column] = WORKLOAD[name].type.read(given[name], origin)
         except RpatrigError as error:
-            raise RpatrigError(f"--{name}: {error.message}", error.hint) from None
+            raise InvalidError(f"--{name}: {error.message}", error.hint) from None
     return read
 
 
@@ -110,11 +115,11 @@ def _scenario(given: Given, label: str) -> Scenario:
 
     rule, too_long = rule_of(scenario), f"over the limit of {times.format_duration(LONGEST)} of simulated time."
     if rate and items / rate > LONGEST:
-        raise RpatrigError(f"the arrivals would take {too_long}", "Use fewer --items, or let them come faster.")
+        raise InvalidError(f"the arrivals would take {too_long}", "Use fewer --items, or let them come faster.")
     at_once = min(scenario.runtimes, items, rule.limits.max_jobs if rule.running_covers else items)
     if scenario.startup + items * scenario.item_time / at_once > LONGEST:
         hint = "Use fewer --items, a shorter --item-time or --startup, or more jobs."
-        raise RpatrigError(f"the work would take {too_long}", hint)
+        raise InvalidError(f"the work would take {too_long}", hint)
     return scenario
 
 
@@ -134,12 +139,12 @@ def plan(given: Given, compare: list[str]) -> list[Scenario]:
     """A scenario for each combination of the compared values. What is wrong or too large is refused before any runs."""
     compared = _compared(compare)
     if (runs := prod(map(len, compared.values()))) > MOST_RUNS:
-        raise RpatrigError(f"--compare asks for {runs:,} runs, over the limit of {MOST_RUNS}.", "Give fewer values.")
+        raise InvalidError(f"--compare asks for {runs:,} runs, over the limit of {MOST_RUNS}.", "Give fewer values.")
     scenarios = []
     for choices in product(*compared.values()):
         chosen = dict(zip(compared, choices, strict=True))
         scenarios.append(_scenario({**given, **chosen}, ", ".join(f"{name}={value}" for name, value in chosen.items())))
     if (items := items_in(scenarios)) > MOST_ITEMS:
         hint = "Simulate a shorter stretch of the same traffic, or compare fewer values."
-        raise RpatrigError(f"the runs have {items:,} items in all, over the limit of {MOST_ITEMS:,}.", hint)
+        raise InvalidError(f"the runs have {items:,} items in all, over the limit of {MOST_ITEMS:,}.", hint)
     return scenarios

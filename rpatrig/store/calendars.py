@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 
 from rpatrig.model.calendars import WEEKDAYS, WorkCalendar
-from rpatrig.model.records import Calendar
-from rpatrig.store.database import Database
+from rpatrig.model.definitions import Calendar
+from rpatrig.store.backends.database import Database
 
 
 def load(db: Database, calendar: Calendar, first: date = date.min, last: date = date.max) -> WorkCalendar:

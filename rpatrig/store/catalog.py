@@ -5,10 +5,11 @@ from functools import lru_cache
 from itertools import compress
 from typing import Any, TypeVar, cast
 
-from rpatrig.model.errors import NotFoundError, did_you_mean, quoted
-from rpatrig.model.records import KINDS, Installation, Named, Settings, noun, plural
+from rpatrig.model.definitions import KINDS, Installation, Named, Settings, noun, plural
+from rpatrig.model.errors import NotFoundError
+from rpatrig.model.wording import did_you_mean, quoted
 from rpatrig.store import schema
-from rpatrig.store.database import Database, Params, assignments, conditions, marks, quoted_columns
+from rpatrig.store.backends.database import Database, Params, assignments, conditions, marks, quoted_columns
 
 R = TypeVar("R", bound=Named)
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rpatrig.model.activity import Event
-from rpatrig.store.database import Database, Params, conditions, integers, latest, marks, quoted_columns
+from rpatrig.model.events import Event, Level
+from rpatrig.store.backends.database import Database, Params, conditions, integers, latest, marks, quoted_columns
 
 _SELECT = f"SELECT {quoted_columns(Event._fields)} FROM events"
 
@@ -25,7 +25,7 @@ def _where(db: Database, clause: str, params: Params = ()) -> list[Event]:
     return [Event._make(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
 
 
-class Entry(NamedTuple):
+class NewEvent(NamedTuple):
     """An event to write."""
 
     level: str
@@ -41,15 +41,15 @@ class Entry(NamedTuple):
 
 
 _INSERT = f"""
-    INSERT INTO events (at, first_at, unreported, deliver_at, {quoted_columns(Entry._fields)})
-    VALUES ({marks(4 + len(Entry._fields))})"""
+    INSERT INTO events (at, first_at, unreported, deliver_at, {quoted_columns(NewEvent._fields)})
+    VALUES ({marks(4 + len(NewEvent._fields))})"""
 
 
-def insert(db: Database, entry: Entry, at: float, deliver_at: float | None) -> None:
-    db.run(_INSERT, (at, at, entry.level == "error", deliver_at, *entry))
+def insert(db: Database, entry: NewEvent, at: float, deliver_at: float | None) -> None:
+    db.run(_INSERT, (at, at, entry.level == Level.ERROR, deliver_at, *entry))
 
 
-def count_again(db: Database, entry: Entry, at: float) -> bool:
+def count_again(db: Database, entry: NewEvent, at: float) -> bool:
     """Count one more of the trigger's latest event if it says the same; with no trigger, of any that does."""
     among, params = (
         ("trigger = ?", [entry.trigger]) if entry.trigger else ("kind = ? AND message = ?", [entry.kind, entry.message])

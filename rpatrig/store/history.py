@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rpatrig.model.activity import WAITING_STATES, Event, Job
-from rpatrig.store.database import Database, Params, literals, quoted_columns
+from rpatrig.model.events import Event
+from rpatrig.model.jobs import Job
+from rpatrig.model.states import WAITING_STATES
+from rpatrig.store.backends.database import Database, Params, literals, quoted_columns
 from rpatrig.store.jobs import Line
 
 _SHOWN = 5

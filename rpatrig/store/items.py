@@ -15,12 +15,12 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from rpatrig.model.activity import ITEM_STATES, Attempt, Item, Outcome
+from rpatrig.model.definitions import Queue
 from rpatrig.model.errors import NotFoundError
-from rpatrig.model.items import NewItem
-from rpatrig.model.records import Queue
+from rpatrig.model.items import Attempt, Item, NewItem, Outcome
+from rpatrig.model.states import ITEM_STATES
 from rpatrig.store import catalog
-from rpatrig.store.database import Database, Params, conditions, integers, marks, quoted_columns
+from rpatrig.store.backends.database import Database, Params, conditions, integers, marks, quoted_columns
 
 _COLUMNS = quoted_columns(Item._fields)
 _SELECT = f"SELECT {_COLUMNS} FROM items"

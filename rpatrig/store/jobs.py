@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from rpatrig.model.activity import ACTIVE_STATES, UNFINISHED_STATES, WAITING_STATES, Job
+from rpatrig.model.definitions import Target
 from rpatrig.model.errors import NotFoundError
-from rpatrig.model.records import Target
-from rpatrig.store.database import (
+from rpatrig.model.jobs import Job
+from rpatrig.model.states import ACTIVE_STATES, UNFINISHED_STATES, WAITING_STATES
+from rpatrig.store.backends.database import (
     Database,
     Params,
     assignments,

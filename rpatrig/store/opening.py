@@ -4,36 +4,31 @@ import os
 from collections.abc import Callable
 
 from rpatrig.model import locations
-from rpatrig.model.errors import NotFoundError, RpatrigError
+from rpatrig.model.errors import (
+    InvalidError,
+    NotFoundError,
+    UnsuitableError,
+)
 from rpatrig.store import schema
-from rpatrig.store.database import Database
-from rpatrig.store.sqlite import SQLite
-
-DEFAULT_LOCATION = "~/.local/share/rpatrig/rpatrig.db"
-
-
-def resolve(location: str | None) -> str:
-    """The path or URL to use: the one given, else RPATRIG_DB, else the default."""
-    if location == "":
-        raise RpatrigError("the database's name is empty.", "Give --db a path or a URL.")
-    return os.path.expanduser(location or os.environ.get("RPATRIG_DB") or DEFAULT_LOCATION)
+from rpatrig.store.backends.database import Database
+from rpatrig.store.backends.sqlite import SQLite
 
 
 def backend(location: str, *, create: bool = False) -> Database:
     if locations.is_postgres(location):
         try:
-            from rpatrig.store.postgres import Postgres
+            from rpatrig.store.backends.postgres import Postgres
         except ImportError:
             hint = 'Install rpatrig with its postgres extra: pip install ".[postgres]" in a clone.'
-            raise RpatrigError("PostgreSQL needs the psycopg driver.", hint) from None
+            raise UnsuitableError("PostgreSQL needs the psycopg driver.", hint) from None
         return Postgres(location)
     if locations.may_hold_password(location) and not os.path.lexists(location):
         # As a path, it would put the password in a file's name.
         hint = "Write it like postgresql://user:password@host/database."
-        raise RpatrigError("the database's name looks like an address with a password, but cannot be read.", hint)
+        raise InvalidError("the database's name looks like an address with a password, but cannot be read.", hint)
     if "://" in location:
         scheme = location.partition("://")[0]
-        raise RpatrigError(f"{scheme}:// is not a database that rpatrig uses.", "Give a path or postgresql://.")
+        raise InvalidError(f"{scheme}:// is not a database that rpatrig uses.", "Give a path or postgresql://.")
     return SQLite(location, create=create)
 
 
@@ -43,7 +38,7 @@ def version(db: Database) -> int:
     if not tables:
         return 0
     if not tables >= {"installation", "triggers", "firings"}:
-        raise RpatrigError(f"{db.label} is not a rpatrig state file.", "Check --db or RPATRIG_DB.")
+        raise UnsuitableError(f"{db.label} is not a rpatrig state file.", "Check --db or RPATRIG_DB.")
     return db.check_format(db.value("SELECT version FROM installation"), oldest=1)
 
 

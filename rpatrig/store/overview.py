@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rpatrig.model.activity import ACTIVE_STATES, JOB_STATES, WAITING_STATES
-from rpatrig.model.records import Queue, Trigger
+from rpatrig.model.definitions import Queue, Trigger
+from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, JobState
 from rpatrig.store import catalog, items
-from rpatrig.store.database import Database, conditions, literals
+from rpatrig.store.backends.database import Database, conditions, literals
 
 _UNSEEN = "disabled AND auto_disabled AND NOT acknowledged"
 
@@ -48,7 +48,7 @@ def last_successes(db: Database) -> Iterator[tuple[str, bool, float | None]]:
 
 
 def job_counts(db: Database) -> dict[str, int]:
-    return {state: db.value("SELECT count(*) FROM jobs WHERE state = ?", (state,)) for state in JOB_STATES}
+    return {state: db.value("SELECT count(*) FROM jobs WHERE state = ?", (state,)) for state in JobState}
 
 
 def overdue_jobs(db: Database, now: float) -> tuple[int, int | None]:

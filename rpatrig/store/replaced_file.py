@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
-from rpatrig.model.activity import Item, Job
 from rpatrig.model.errors import RpatrigError
-from rpatrig.store.database import Params, Row
-from rpatrig.store.sqlite import MEMORY, SQLite
+from rpatrig.model.items import Item
+from rpatrig.model.jobs import Job
+from rpatrig.store.backends.database import Params, Row
+from rpatrig.store.backends.sqlite import MEMORY, SQLite
 
 
 class ReplacedFile:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rpatrig.model.errors import RejectedValueError, StorageError
-from rpatrig.store.database import Database
+from rpatrig.store.backends.database import Database
 
 
 @contextmanager

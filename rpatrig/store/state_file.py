@@ -10,10 +10,16 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rpatrig.model.errors import RpatrigError, StorageError
+from rpatrig.model.errors import (
+    ConflictError,
+    InvalidError,
+    RpatrigError,
+    StorageError,
+    UnsuitableError,
+)
 from rpatrig.store import catalog, opening, schema
-from rpatrig.store.database import Database
-from rpatrig.store.sqlite import MEMORY, SQLite
+from rpatrig.store.backends.database import Database
+from rpatrig.store.backends.sqlite import MEMORY, SQLite
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -127,18 +133,18 @@ def back_up(db: Database, name: str) -> str:
     target = os.path.realpath(name)
     own = with_companions(db.location)
     if any(map(Path(target).is_relative_to, own)) or (os.path.exists(target) and os.path.samefile(target, own[0])):
-        raise RpatrigError(f"{target} is the state file or belongs to it.", "Give the backup another name.")
+        raise InvalidError(f"{target} is the state file or belongs to it.", "Give the backup another name.")
     if os.path.isdir(target) or name.endswith("/"):
-        raise RpatrigError(f"{name} is a directory.", "Name a file in it.")
+        raise InvalidError(f"{name} is a directory.", "Name a file in it.")
     if not _is_free(target):
         cause = f"{target} or a companion of it exists, and is not an earlier backup."
-        raise RpatrigError(cause, "Give the backup another name, or remove that first.")
+        raise ConflictError(cause, "Give the backup another name, or remove that first.")
     with _copy_beside(db, target) as partial:
         with closing(SQLite(partial)) as copy:
             # What it shows as still to do may be done by the time that anyone opens it.
             catalog.update_installation(copy, all_paused=True)
             if found := damage(copy):
-                raise RpatrigError(f"no backup was written, as {db.label} is damaged: {found[0]}.")
+                raise UnsuitableError(f"no backup was written, as {db.label} is damaged: {found[0]}.")
         os.replace(partial, target)
     return target
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from rpatrig.model.records import Trigger
+from rpatrig.model.definitions import Trigger
 from rpatrig.model.times import DAY
 from rpatrig.store import catalog, items
-from rpatrig.store.database import Database
+from rpatrig.store.backends.database import Database
 
 
 class Firing(NamedTuple):

@@ -4,7 +4,10 @@ import os
 import re
 
 from rpatrig.model import values
-from rpatrig.model.errors import RpatrigError
+from rpatrig.model.errors import (
+    InvalidError,
+    RpatrigError,
+)
 from rpatrig.system import shortage
 
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*" """.strip()
@@ -31,14 +34,14 @@ def _parse(text: str, path: str) -> dict[str, str]:
         # The line itself may hold a secret, so only its number is shown.
         line = text.count("\n", 0, at) + 1
         if not (setting := _SETTING.match(text, at)):
-            raise RpatrigError(f"line {line} of the environment file {path} is not KEY=VALUE, or has an open quote")
+            raise InvalidError(f"line {line} of the environment file {path} is not KEY=VALUE, or has an open quote")
         name, quoted, bare = setting.groups()
         variables[name] = _PIECE.sub(_unquoted, quoted) if quoted else bare.strip()
         try:
             values.refuse_unexpanded_path(name, variables[name])
         except RpatrigError as error:
             cause = f"{error.message} {error.hint.removesuffix('.')}"
-            raise RpatrigError(f"line {line} of the environment file {path}: {cause}") from None
+            raise InvalidError(f"line {line} of the environment file {path}: {cause}") from None
         at = setting.end()
     return variables
 
@@ -50,13 +53,13 @@ def read(path: str | None) -> dict[str, str]:
         with open(path, encoding="utf-8-sig") as file:
             return _parse(file.read(), path)
     except FileNotFoundError:
-        raise RpatrigError(f"the environment file {path} does not exist") from None
+        raise InvalidError(f"the environment file {path} does not exist") from None
     except OSError as error:
         if shortage.is_shortage(error):
             raise
-        raise RpatrigError(f"the environment file {path} cannot be read: {error.strerror}") from None
+        raise InvalidError(f"the environment file {path} cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise RpatrigError(f"the environment file {path} is not UTF-8 text") from None
+        raise InvalidError(f"the environment file {path} is not UTF-8 text") from None
 
 
 def problems(path: str | None) -> list[str]:

@@ -4,7 +4,9 @@ import os
 import pwd
 from functools import cache
 
-from rpatrig.model.errors import RpatrigError
+from rpatrig.model.errors import (
+    UnsuitableError,
+)
 
 
 @cache
@@ -15,13 +17,8 @@ def name_of(uid: int) -> str:
         return f"uid {uid}"
 
 
-def operator() -> str:
-    """Who is giving this command."""
-    return name_of(os.getuid())
-
-
 def refuse_unless_owner(path: str, owner: int) -> None:
     """Refuse to work on another user's installation: its jobs would run as us, and leave files that shut it out."""
     if owner != os.geteuid():
         cause = f"{path} belongs to {name_of(owner)}, and you are {name_of(os.geteuid())}. Nothing was changed."
-        raise RpatrigError(cause, f"Run this as its owner, such as with `sudo -u {name_of(owner)}`.")
+        raise UnsuitableError(cause, f"Run this as its owner, such as with `sudo -u {name_of(owner)}`.")

@@ -45,7 +45,7 @@ def test_an_everyday_command_loads_no_heavy_library(cli, command):
     lines = cli(*command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     heavy = {"rich", "sqlite_utils", "croniter", "icalendar", "dateutil", "psycopg", "psutil", "rpatrig.cli.trigger"}
-    assert "rpatrig.engine.session" in loaded
+    assert "rpatrig.engine.transaction" in loaded
     assert not loaded & (heavy | ({"typer"} if command == ["tick"] else set()))
 
 

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from rpatrig.cli import dashboard
-from rpatrig.engine import health
+from rpatrig.engine.reports import status as health
 from tests.support.shell import eventually
 
 MORNING, NINE = "2027-03-01T08:00Z", "2027-03-01T09:00Z"

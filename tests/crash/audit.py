@@ -4,8 +4,8 @@ import json
 import re
 from collections import Counter, defaultdict
 
-from rpatrig.engine.session import open_engine
-from rpatrig.model.activity import FINAL_STATES
+from rpatrig.engine.installation import open_engine
+from rpatrig.model.states import FINAL_STATES
 from rpatrig.store import events, items, jobs
 from tests.crash import actors
 

@@ -17,9 +17,9 @@ from functools import partial
 
 import psutil
 
-from rpatrig.engine.session import open_engine
-from rpatrig.model.activity import UNFINISHED_STATES
+from rpatrig.engine.installation import open_engine
 from rpatrig.model.errors import OutageError
+from rpatrig.model.states import UNFINISHED_STATES
 from rpatrig.store import items, jobs
 from tests.crash import actors, audit, sabotage
 

@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 
-from rpatrig.runner import detach, launcher
-from rpatrig.runner.command import Command
-from rpatrig.runner.run_files import RunFiles
-from rpatrig.runner.supervisor import Supervisor
+from rpatrig.runner.posix import detach, launcher
+from rpatrig.runner.posix.command import Command
+from rpatrig.runner.posix.run_files import RunFiles
+from rpatrig.runner.posix.supervisor import Supervisor
 from rpatrig.store import schema
-from rpatrig.store.database import Database
-from rpatrig.store.postgres import Postgres
-from rpatrig.store.sqlite import SQLite
+from rpatrig.store.backends.database import Database
+from rpatrig.store.backends.postgres import Postgres
+from rpatrig.store.backends.sqlite import SQLite
 
 
 def _always(*arguments, **options):

@@ -93,7 +93,7 @@ def main():
     import rpatrig.cli.queue
     import rpatrig.cli.running
     import rpatrig.cli.trigger
-    import rpatrig.rules.schedule  # noqa: F401
+    import rpatrig.rules.schedule.occurrences  # noqa: F401
 
     with ExitStack() as cleanup:
         urls = {} if options.only == "postgres" else {"sqlite": (None, None)}

@@ -1,6 +1,7 @@
 from itertools import islice
 
-from rpatrig.engine import agenda, calendars
+from rpatrig.engine.reports import agenda
+from rpatrig.engine.setup import calendars
 from rpatrig.model.times import DAY
 from tests.support.world import at
 

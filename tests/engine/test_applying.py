@@ -7,10 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rpatrig.engine import applying, calendars, endings, exporting, fleet, processes, queues, triggers
-from rpatrig.formats.setup_toml import read_setup, write_setup
+from rpatrig.engine.setup import apply as applying
+from rpatrig.engine.setup import calendars, fleet, processes, queues, triggers
+from rpatrig.engine.setup import export as exporting
+from rpatrig.engine.triggers import auto_disable
+from rpatrig.formats.setup.setup_file import read_setup, write_setup
+from rpatrig.model.definitions import Account, Calendar, Machine, Process, Queue, Trigger
 from rpatrig.model.errors import RpatrigError, UnconfirmedError
-from rpatrig.model.records import Account, Calendar, Machine, Process, Queue, Trigger
 from rpatrig.store import catalog
 from tests.support.world import World
 
@@ -57,7 +60,7 @@ def test_one_bad_table_keeps_all_of_the_file_out(world):
 
 def test_what_was_disabled_automatically_stays_off_even_when_edited(world):
     apply(world, REPORT)
-    world.do(endings.disable, world.trigger("report"), "10 launches failed")
+    world.do(auto_disable.disable, world.trigger("report"), "10 launches failed")
     assert apply(world, REPORT) == []
     assert "stays disabled" in world.notes[0]
     apply(world, REPORT + "jobs = 2")

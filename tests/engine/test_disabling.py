@@ -1,7 +1,7 @@
 """Triggers that switch themselves off."""
 
-from rpatrig.engine import fleet, triggers
-from rpatrig.model.records import Machine
+from rpatrig.engine.setup import fleet, triggers
+from rpatrig.model.definitions import Machine
 from tests.support.world import at
 
 

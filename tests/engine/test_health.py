@@ -1,4 +1,7 @@
-from rpatrig.engine import health, hosts, job_control, queues, triggers
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.reports import status as health
+from rpatrig.engine.scheduler import heartbeats, pause
+from rpatrig.engine.setup import queues, triggers
 
 
 def problems(world):
@@ -13,16 +16,16 @@ def test_passes_must_be_running(world):
     world.move("1s")
     assert problems(world) == ["no-passes"]
     world.tick()
-    world.do(hosts.check_out, "local")
+    world.do(heartbeats.check_out, "local")
     assert problems(world) == ["no-passes"]
 
 
 def test_pausing_everything_or_the_only_host_is_a_problem(world):
     world.tick()
     for name in (None, "local"):
-        world.do(hosts.set_paused, name, paused=True)
+        world.do(pause.set_paused, name, paused=True)
         assert problems(world) == ["paused"]
-        world.do(hosts.set_paused, name, paused=False)
+        world.do(pause.set_paused, name, paused=False)
     assert problems(world) == []
 
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from rpatrig.engine import claims, intake, item_control, queues
-from rpatrig.engine.worker import Worker
-from rpatrig.model.activity import Outcome
+from rpatrig.engine.items import add_items, claims, item_control
+from rpatrig.engine.items.worker import Worker
+from rpatrig.engine.setup import queues
 from rpatrig.model.errors import DuplicateError, OutageError, RpatrigError, UnconfirmedError
-from rpatrig.model.items import HIGH, LOW, NORMAL
+from rpatrig.model.items import HIGH, LOW, NORMAL, Outcome
 from tests.support.world import given
 
 
@@ -16,7 +16,7 @@ def create(world, **options):
 
 def bulk(world, references, **options):
     rows = ((line, "{}", reference, NORMAL, None, None) for line, reference in enumerate(references, 1))
-    return intake.add_many(world.engine, "q", rows, **options)
+    return add_items.add_many(world.engine, "q", rows, **options)
 
 
 def retry(world, *ids, confirmed=False):

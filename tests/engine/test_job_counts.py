@@ -2,9 +2,10 @@
 
 import pytest
 
-from rpatrig.engine import fleet, job_control, processes
-from rpatrig.engine.job_creation import ALREADY_PENDING
-from rpatrig.model.records import Account, Machine
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.setup import fleet, processes
+from rpatrig.engine.triggers.create_jobs import ALREADY_PENDING
+from rpatrig.model.definitions import Account, Machine
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,13 @@ from datetime import date
 
 import pytest
 
-from rpatrig.engine import calendars, claims, fleet, hosts, intake, job_control, queues, triggers
-from rpatrig.engine.queue_triggers import AT_CAPACITY
+from rpatrig.engine.items import add_items, claims
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.scheduler import pause
+from rpatrig.engine.setup import calendars, fleet, queues, triggers
+from rpatrig.engine.triggers.queue_trigger import AT_CAPACITY
+from rpatrig.model.definitions import Machine
 from rpatrig.model.errors import RpatrigError
-from rpatrig.model.records import Machine
 from tests.support.world import at
 
 PUBLISHED = {"min_items": 31, "max_jobs": 3, "items_per_job": 10}
@@ -254,11 +257,11 @@ def test_a_suspended_job_does_not_cover_and_keeps_its_item(world):
 def test_a_pause_holds_starts_and_claims_but_loses_nothing(world):
     world.add_trigger("t", queue="q")
     world.add_trigger("close", every="1h")
-    world.do(hosts.set_paused, None, paused=True)
+    world.do(pause.set_paused, None, paused=True)
     world.add_item("q")
     world.tick("1h")
     assert (world.states(), world.claim("q")) == (["pending", "pending"], None)
-    world.do(hosts.set_paused, None, paused=False)
+    world.do(pause.set_paused, None, paused=False)
     world.tick()
     assert world.states() == ["running", "running"]
 
@@ -277,7 +280,7 @@ def test_refusals_create_nothing(world, options, message):
 
 def test_max_wait_starts_with_a_bulk_add_that_has_postponed_items(world):
     world.add_trigger("t", queue="q", min_items=10, max_wait="5m")
-    intake.add_many(world.engine, "q", [(1, "{}", None, 1, None, None), (2, "{}", None, 1, None, world.now + 9000)])
+    add_items.add_many(world.engine, "q", [(1, "{}", None, 1, None, None), (2, "{}", None, 1, None, world.now + 9000)])
     assert world.trigger("t").next_at == world.now + 300
 
 

@@ -2,9 +2,11 @@
 
 import pytest
 
-from rpatrig.engine import calendars, fleet, hosts, job_control, processes, queues, triggers
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.scheduler import heartbeats, pause
+from rpatrig.engine.setup import calendars, fleet, processes, queues, triggers
+from rpatrig.model.definitions import Account, Host, Machine, Queue
 from rpatrig.model.errors import RpatrigError, UnconfirmedError
-from rpatrig.model.records import Account, Host, Machine, Queue
 from rpatrig.store import catalog
 
 
@@ -70,20 +72,20 @@ def test_a_hosts_status_follows_its_passes(world):
     assert status(world, "bank-1") == "unresponsive"
     assert [alert.kind for alert in world.alerts()] == ["host"]
     world.tick(host="bank-1")
-    world.do(hosts.check_out, "bank-1")
+    world.do(heartbeats.check_out, "bank-1")
     assert status(world, "bank-1") == "disconnected"
 
 
 def test_nothing_starts_after_a_clean_stop(world):
     start(world, "t", machine="bank", jobs=3)
     world.tick(host="bank-1")
-    world.do(hosts.check_out, "bank-1")
+    world.do(heartbeats.check_out, "bank-1")
     world.end(1)
     assert world.states() == ["successful", "running", "pending"]
 
 
 def test_pausing_one_host_leaves_the_others(world):
-    world.do(hosts.set_paused, "bank-1", paused=True)
+    world.do(pause.set_paused, "bank-1", paused=True)
     start(world, "t", machine="bank")
     world.tick(host="bank-1")
     world.tick(host="bank-2")

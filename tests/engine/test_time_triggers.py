@@ -5,7 +5,10 @@ from itertools import takewhile
 
 import pytest
 
-from rpatrig.engine import calendars, job_control, passes, time_triggers, triggers
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.scheduler import passes
+from rpatrig.engine.setup import calendars, triggers
+from rpatrig.engine.triggers import schedules
 from rpatrig.model.errors import RpatrigError
 from rpatrig.store import triggers as stored
 from tests.support.world import World, at
@@ -41,7 +44,7 @@ def test_a_year_of_passes_fires_exactly_the_times_foretold(tmp_path, zone, cron)
     world = World(str(tmp_path / "state.db"), "2027-01-01T00:00Z")
     trigger = world.add_trigger("t", cron=cron, timezone=zone, strategy="no-limit")
     end = at("2028-01-01T00:00Z")
-    coming = world.do(lambda tx: time_triggers.coming(tx, trigger, tx.now))
+    coming = world.do(lambda tx: schedules.coming(tx, trigger, tx.now))
     foretold = [firing.at for firing in takewhile(lambda firing: firing.at < end, coming)]
     # In both rounds of each zone's repeated hour.
     restarts = [
@@ -298,7 +301,7 @@ def test_rerun_repeats_the_inputs_and_the_scheduled_time(world):
 def test_a_rehearsed_pass_reports_and_changes_nothing(world):
     world.add_trigger("t", cron="0 9 * * *")
     world.move("2027-03-01T09:00Z")
-    assert [event.kind for event in passes.rehearse_pass(world.engine, "local")] == ["fired", "job-started"]
+    assert [event.kind for event in passes.dry_run_pass(world.engine, "local")] == ["fired", "job-started"]
     assert not world.jobs()
     world.tick()
     assert world.states() == ["running"]
@@ -330,7 +333,7 @@ def test_a_month_is_closed_once_even_if_its_last_working_day_moves_later(world):
     month_end(world, "2027-03-31")
     world.tick("2027-03-30T18:00Z")
     reopen(world, "2027-03-31")
-    assert world.do(time_triggers.next_firing, world.trigger("close")) == at("2027-04-30T18:00Z")
+    assert world.do(schedules.next_firing, world.trigger("close")) == at("2027-04-30T18:00Z")
     world.tick("2027-03-31T18:00Z")
     world.tick("2027-04-30T18:00Z")
     assert fired(world) == [at("2027-03-30T18:00Z"), at("2027-04-30T18:00Z")]

@@ -2,7 +2,9 @@
 
 import pytest
 
-from rpatrig.engine import job_control, outbox, queues, upkeep
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.scheduler import alerts, maintenance
+from rpatrig.engine.setup import queues
 from rpatrig.model.errors import DuplicateError
 from rpatrig.store import events
 
@@ -71,7 +73,7 @@ def test_an_alert_that_nobody_has_seen_is_not_pruned(world):
 
 
 def test_items_are_kept_unless_the_queue_says_and_references_stay_taken(world, monkeypatch):
-    monkeypatch.setattr(upkeep, "PRUNE_STEP", 2)
+    monkeypatch.setattr(maintenance, "PRUNE_STEP", 2)
     world.do(queues.create, "kept", {})
     world.do(queues.create, "q", {"keep": "1h", "unique": True})
     for queue in ("kept", "q"):
@@ -92,9 +94,9 @@ def test_a_failing_alert_command_is_tried_five_times_and_raises_no_alert(world):
     world.do(lambda tx: tx.record("error", "missed", "something"))
     tries = 0
     for _ in range(8):
-        if event := world.do(outbox.take):
-            assert world.do(outbox.take) is None
-            world.do(outbox.settle, event, "exit status 1")
+        if event := world.do(alerts.take):
+            assert world.do(alerts.take) is None
+            world.do(alerts.settle, event, "exit status 1")
             tries += 1
         world.move("1h")
     assert (tries, len(world.alerts())) == (5, 1)

@@ -3,10 +3,12 @@ from datetime import date
 
 import pytest
 
-from rpatrig.engine import calendars, fleet, hosts, job_control, triggers
-from rpatrig.engine.why.explanation import explain
-from rpatrig.engine.why.waits import Waits
-from rpatrig.model.records import Machine
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.reports.why.explanation import explain
+from rpatrig.engine.reports.why.waits import Waits
+from rpatrig.engine.scheduler import pause
+from rpatrig.engine.setup import calendars, fleet, triggers
+from rpatrig.model.definitions import Machine
 from tests.support.world import at
 
 DAILY = "0 9 * * *"
@@ -145,10 +147,10 @@ def test_waiting_jobs_say_what_they_wait_for(world):
     world.tick()
     assert waits(world, "many") == ["running", "no-runtime"]
     assert why(world, "many").waits[1].working == ("free = 8 runtimes - 8 in use = 0",)
-    world.do(hosts.set_paused, None, paused=True)
+    world.do(pause.set_paused, None, paused=True)
     assert waits(world, "many") == ["running", "paused"]
     world.move("5m")
-    world.do(hosts.set_paused, None, paused=False)
+    world.do(pause.set_paused, None, paused=False)
     assert [each.kind for each in why(world, "many", "2027-03-01T08:02Z").standstill] == ["paused"]
 
 

@@ -7,7 +7,7 @@ import icalendar
 import pytest
 import recurring_ical_events
 
-from rpatrig.formats.calendar_file import read_calendar
+from rpatrig.formats.calendars.calendar_file import read_calendar
 from rpatrig.formats.dates import parse_date
 from rpatrig.formats.text import Reading
 from rpatrig.model.errors import RpatrigError

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from rpatrig.formats.item_file import read_items
+from rpatrig.formats.items.item_file import read_items
 from rpatrig.formats.text import Reading, read_text
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.items import HIGH, LOW

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rpatrig.formats.calendar_file import read_calendar
+from rpatrig.formats.calendars.calendar_file import read_calendar
 from rpatrig.formats.text import Reading
 
 FEEDS = Path(__file__).resolve().parents[3] / "shared" / "data" / "ics"

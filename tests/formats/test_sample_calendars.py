@@ -4,7 +4,7 @@ from pathlib import Path
 import holidays
 import pytest
 
-from rpatrig.formats.calendar_file import read_calendar
+from rpatrig.formats.calendars.calendar_file import read_calendar
 from rpatrig.formats.text import Reading
 
 SAMPLES = Path(__file__).resolve().parents[2] / "sample_calendars"

@@ -7,10 +7,10 @@ from collections import Counter
 
 import pytest
 
-from rpatrig.engine import applying, importing
-from rpatrig.formats.crontab import Owner, read_crontab
-from rpatrig.formats.setup_toml import read_setup
-from rpatrig.formats.uipath import read_uipath
+from rpatrig.engine.setup import apply, import_triggers
+from rpatrig.formats.schedulers.crontab import Owner, read_crontab
+from rpatrig.formats.schedulers.uipath import read_uipath
+from rpatrig.formats.setup.setup_file import read_setup
 from rpatrig.model.errors import RpatrigError
 from tests.support.world import World
 
@@ -69,9 +69,9 @@ def damaged(text, chance):
 
 
 READERS = {
-    "crontab": (CRONTAB, lambda tx, text: importing.take_over(tx, read_crontab(text, Owner("me", "/", "UTC")))),
-    "uipath": (UIPATH, lambda tx, text: importing.take_over(tx, read_uipath(text))),
-    "toml": (TOML, lambda tx, text: applying.apply(tx, applying.Request(read_setup(text), "/", prune=True))),
+    "crontab": (CRONTAB, lambda tx, text: import_triggers.take_over(tx, read_crontab(text, Owner("me", "/", "UTC")))),
+    "uipath": (UIPATH, lambda tx, text: import_triggers.take_over(tx, read_uipath(text))),
+    "toml": (TOML, lambda tx, text: apply.apply(tx, apply.Request(read_setup(text), "/", prune=True))),
 }
 
 
@@ -82,7 +82,7 @@ def test_damaged_files_raise_only_our_own_errors(name):
     world.add_trigger("p", every="1h")
     for text in [sample, *(damaged(sample, chance) for _ in range(1200))]:
         try:
-            with world.engine.transaction("write", rehearse=True) as tx:
+            with world.engine.transaction("write", dry_run=True) as tx:
                 outcomes["partly" if getattr(take(tx, text), "left_out", None) else "taken"] += 1
         except RpatrigError:
             assert text != sample

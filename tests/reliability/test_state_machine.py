@@ -8,11 +8,16 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from rpatrig.engine import claims, fleet, hosts, item_control, job_control, passes, queues, triggers
-from rpatrig.engine.dispatch import NoLauncher
-from rpatrig.model.activity import FINAL_STATES, Ending
+from rpatrig.engine.items import claims, item_control
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.jobs.launching import NoLauncher
+from rpatrig.engine.scheduler import passes
+from rpatrig.engine.scheduler import pause as scheduler_pause
+from rpatrig.engine.setup import fleet, queues, triggers
+from rpatrig.model.definitions import Machine
 from rpatrig.model.errors import DuplicateError, RpatrigError
-from rpatrig.model.records import Machine
+from rpatrig.model.jobs import Ending
+from rpatrig.model.states import FINAL_STATES
 from rpatrig.store import items
 from tests.reliability import model
 from tests.support.world import World
@@ -121,7 +126,7 @@ class Histories(RuleBasedStateMachine):
 
     @rule(paused=st.sampled_from([False, False, True]))
     def pause(self, paused):
-        self.world.do(hosts.set_paused, None, paused=paused)
+        self.world.do(scheduler_pause.set_paused, None, paused=paused)
         self.model.paused = paused
 
     @rule(seconds=st.sampled_from([0, 30, 600, 600, 900, 3600, 86400, -30, -600, -3600]), then_pass=st.booleans())

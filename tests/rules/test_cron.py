@@ -11,9 +11,9 @@ import pytest
 from cronsim import CronSim, CronSimError
 
 from rpatrig.model.errors import RpatrigError
-from rpatrig.rules.cron import parse_cron
-from rpatrig.rules.cron_fields import DAY_OF_MONTH, HOUR, MONTH, QUARTZ_WEEKDAY, YEAR, expand
-from rpatrig.rules.schedule import Schedule
+from rpatrig.rules.cron.expression import parse_cron
+from rpatrig.rules.cron.fields import DAY_OF_MONTH, HOUR, MONTH, QUARTZ_WEEKDAY, YEAR, expand
+from rpatrig.rules.schedule.occurrences import Schedule
 
 DATA = Path(__file__).parent / "data"
 # Each row names the program that computed it: cronsim 2.9 or Quartz 2.3.2.

@@ -8,7 +8,7 @@ import pytest
 from rpatrig.model.calendars import WorkCalendar
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.times import DAY, HOUR, WEEK, iso, zone
-from rpatrig.rules.schedule import Occurrence, Schedule
+from rpatrig.rules.schedule.occurrences import Occurrence, Schedule
 
 BERLIN, NEW_YORK = "Europe/Berlin", "America/New_York"
 LORD_HOWE, SANTIAGO, NUUK = "Australia/Lord_Howe", "America/Santiago", "America/Nuuk"

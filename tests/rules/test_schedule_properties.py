@@ -9,7 +9,7 @@ import pytest
 
 from rpatrig.model.calendars import WorkCalendar
 from rpatrig.model.times import DAY, HOUR, WEEK, local_date, wall_instant, zone
-from rpatrig.rules.schedule import Schedule
+from rpatrig.rules.schedule.occurrences import Schedule
 
 CLOCK_CHANGES = {
     "UTC": ["2027-12-31"],

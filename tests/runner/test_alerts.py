@@ -2,8 +2,8 @@
 
 import json
 
-from rpatrig.engine import outbox
-from rpatrig.runner import courier
+from rpatrig.engine.scheduler import alerts
+from rpatrig.runner import alert_command
 from tests.support.shell import eventually
 
 
@@ -66,8 +66,8 @@ def test_the_alert_command_cannot_set_itself_off(cli):
 
 
 def test_an_alert_command_is_killed_at_its_time_limit(world, monkeypatch):
-    monkeypatch.setattr(outbox, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr(alerts, "TIME_LIMIT", 0.2)
     world.set(alert_command="sleep 600")
     world.do(lambda tx: tx.record("error", "missed", "something"))
-    event, settings = world.do(lambda tx: (outbox.take(tx), tx.settings))
-    assert courier._deliver(world.engine, event, settings) == "it was killed after 0.2s"
+    event, settings = world.do(lambda tx: (alerts.take(tx), tx.settings))
+    assert alert_command._deliver(world.engine, event, settings) == "it was killed after 0.2s"

@@ -3,7 +3,7 @@
 import heapq
 from contextlib import closing
 
-from rpatrig.engine.session import open_engine
+from rpatrig.engine.installation import open_engine
 from rpatrig.simulation.scenario import PROCESS, QUEUE, Arrivals, Scenario
 from rpatrig.simulation.simulator import simulate
 from rpatrig.store import events, items, jobs

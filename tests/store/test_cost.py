@@ -2,9 +2,11 @@
 
 import pytest
 
-from rpatrig.engine import fleet, intake, job_control, triggers
+from rpatrig.engine.items import add_items
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.setup import fleet, triggers
+from rpatrig.model.definitions import Machine
 from rpatrig.model.items import NORMAL
-from rpatrig.model.records import Machine
 from rpatrig.store import events, items, jobs
 from tests.support.world import World
 
@@ -18,7 +20,7 @@ def grown(directory, size):
     options = {"process": "stuck", "cron": "0 9 * * *"}
     world.do(lambda tx: [triggers.add(tx, f"t{n}", options) for n in range(size)])
     for postpone in (None, None, world.now + 86400):
-        intake.add_many(world.engine, "q", ((n, "{}", f"r{n}", NORMAL, None, postpone) for n in range(size)))
+        add_items.add_many(world.engine, "q", ((n, "{}", f"r{n}", NORMAL, None, postpone) for n in range(size)))
     with world.engine.transaction("write") as tx:
         for item in items.claim(tx.db, "q", None, tx.now, tx.now, size):
             items.finish(tx.db, item, "successful", (None, None, None), tx.now)

@@ -4,9 +4,9 @@ import hashlib
 
 import pytest
 
-from rpatrig.engine.session import open_engine
+from rpatrig.engine.installation import open_engine
+from rpatrig.model.definitions import Trigger
 from rpatrig.model.errors import RpatrigError, StorageError
-from rpatrig.model.records import Trigger
 from rpatrig.store import catalog, schema
 
 

@@ -3,14 +3,18 @@
 import json
 from datetime import datetime
 
-from rpatrig.engine import claims, intake, passes, settings, triggers
-from rpatrig.engine.dispatch import NoLauncher
-from rpatrig.engine.session import open_engine
+from rpatrig.engine.installation import open_engine
+from rpatrig.engine.items import add_items as intake
+from rpatrig.engine.items import claims
+from rpatrig.engine.jobs.launching import NoLauncher
+from rpatrig.engine.scheduler import passes
+from rpatrig.engine.setup import settings, triggers
 from rpatrig.model import times
-from rpatrig.model.activity import Ending, Outcome
-from rpatrig.model.items import NORMAL
-from rpatrig.model.records import Trigger
+from rpatrig.model.definitions import Trigger
+from rpatrig.model.items import NORMAL, Outcome
+from rpatrig.model.jobs import Ending
 from rpatrig.store import catalog, events, items, jobs
+from rpatrig.system import surroundings
 
 MONDAY = "2027-03-01T08:00Z"
 
@@ -26,7 +30,7 @@ def given(**options):
 class World:
     def __init__(self, location, start=MONDAY):
         self.location, self.now = location, at(start)
-        self.engine = open_engine(location, lambda: self.now, create=True)
+        self.engine = open_engine(location, lambda: self.now, surroundings.caller(), create=True)
         self.set(timezone="UTC")
 
     @property
@@ -35,7 +39,7 @@ class World:
 
     def restart(self):
         self.engine.close()
-        self.engine = open_engine(self.location, lambda: self.now)
+        self.engine = open_engine(self.location, lambda: self.now, surroundings.caller())
 
     def do(self, use_case, *arguments, **options):
         """Call a use case in a transaction of its own. Its notes are left in `self.notes`."""

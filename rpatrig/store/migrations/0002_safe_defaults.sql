@@ -40,3 +40,6 @@ UPDATE jobs SET max_running = (
     WHERE triggers.name = jobs.trigger AND triggers.queue IS NULL
     AND coalesce(triggers.strategy, settings.jobs_count_strategy) = 'per-trigger')
 WHERE ended_at IS NULL;
+
+ALTER TABLE triggers ADD COLUMN kind TEXT NOT NULL DEFAULT 'time';
+UPDATE triggers SET kind = 'queue' WHERE queue IS NOT NULL;

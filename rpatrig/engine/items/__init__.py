@@ -1,0 +1,1 @@
+"""Items at work: adding, claiming, finishing and retrying them."""

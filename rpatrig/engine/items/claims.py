@@ -1,0 +1,228 @@
+"""The life of an item once it is in a queue: claimed, then finished, retried or abandoned."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from rpatrig.engine import isolation
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import queue_trigger
+from rpatrig.model import times
+from rpatrig.model.definitions import Host, Queue, Trigger
+from rpatrig.model.errors import (
+    ConflictError,
+    InvalidError,
+    SupersededError,
+)
+from rpatrig.model.events import EventKind, Level
+from rpatrig.model.items import Attempt, Item, Outcome
+from rpatrig.model.jobs import Job
+from rpatrig.model.states import Failure, ItemState, JobState, Progress
+from rpatrig.model.wording import quoted
+from rpatrig.store import catalog, items, jobs, triggers
+
+# What each kind of headway replaces.
+_HEADWAY = {
+    "idle": ("none",),
+    "failed": ("none", "idle"),
+    "progress": ("none", "idle", "failed", "tripped"),
+    "tripped": ("none", "idle", "failed", "progress"),
+}
+_STATE_AFTER = {None: "successful", "business": "failed", "application": "failed", "interrupted": "abandoned"}
+
+
+def label(item: Item) -> str:
+    reference = f" ({item.reference})" if item.reference else ""
+    return f"Item {item.id}{reference} of queue {quoted(item.queue)}"
+
+
+def _may_claim(tx: Txn, job: Job) -> bool:
+    if job.state != JobState.RUNNING or job.suspending:
+        return False
+    if job.host and catalog.get(tx.db, Host, job.host).paused:
+        return False
+    if job.manual or job.queue is None:
+        return True
+    trigger = catalog.find(tx.db, Trigger, job.trigger)
+    return trigger is not None and (trigger.queue is None or queue_trigger.lets_jobs_claim(tx, trigger))
+
+
+def claim(tx: Txn, queue: str, job_id: int | None, count: int = 1) -> list[Item]:
+    """Take the next items, for a job or for a worker outside any."""
+    if not (conditions := items.claim_conditions(tx.db, queue, tx.now)):
+        catalog.get(tx.db, Queue, queue)
+        return []
+    timeout, paused, some_came_due = conditions
+    job = None if job_id is None else jobs.find(tx.db, job_id)
+    claimed = []
+    if not paused and (job_id is None or (job and _may_claim(tx, job))):
+        if some_came_due:
+            items.release_postponed(tx.db, queue, tx.now)
+        claimed = items.claim(tx.db, queue, job_id, tx.now, tx.now + timeout, count)
+    if not claimed and job and job.queue == queue:
+        note_headway(tx, job.id, Progress.FOUND_NOTHING)
+    return claimed
+
+
+def note_headway(tx: Txn, job_id: int | None, headway: str) -> None:
+    """Remember the best that a job has done, which decides whether its trigger backs off when it ends."""
+    if job_id is not None:
+        jobs.raise_headway(tx.db, job_id, headway, _HEADWAY[headway])
+        if headway == Progress.SOME:
+            triggers.end_backoff(tx.db, job_id)
+
+
+def trip_if_failing(tx: Txn, job_id: int | None, limit: int) -> bool:
+    """Whether a job that claims for itself has reported so many failures in a row that it should stop."""
+    if not (limit and job_id and (job := jobs.find(tx.db, job_id)) and job.failures_in_a_row >= limit):
+        return False
+    note_headway(tx, job_id, Progress.FAILURE_LIMIT)
+    return True
+
+
+def resolve(tx: Txn, claim_or_id: str, job_id: int | None = None) -> Item:
+    """The item that a claim is on, provided that the claim still stands. An operator may give a bare id."""
+    if not (match := re.fullmatch(r"([0-9]{1,18})(?:\.([0-9]{1,18}))?", claim_or_id.strip())):
+        raise InvalidError(f"{quoted(claim_or_id)} is not a claim.", 'Give the "claim" value, such as 17.1.')
+    item = items.get(tx.db, int(match[1]))
+    if match[2] and job_id is not None:
+        lost = item._replace(state=ItemState.IN_PROGRESS, attempts=int(match[2]), job_id=job_id, claimed_at=tx.now)
+        item = lost if item.state == ItemState.NEW and items.restore_claim(tx.db, lost) else item
+    if match[2] and (int(match[2]) != item.attempts or item.state == ItemState.NEW):
+        hint = f"The item was given up on and put back. See `rpatrig item show {item.id}`."
+        raise SupersededError(f"the claim {claim_or_id} has been superseded.", hint)
+    if item.state not in (ItemState.IN_PROGRESS, ItemState.ABANDONED):
+        raise ConflictError(f"item {item.id} is {item.state}, not in progress.", f"See `rpatrig item show {item.id}`.")
+    return item
+
+
+def latest_attempt(item: Item) -> Attempt:
+    return Attempt(item.attempts, item.job_id, item.claimed_at, item.ended_at, item.state, item.failure, item.reason)
+
+
+def history(tx: Txn, item: Item) -> list[Attempt]:
+    latest = [] if item.claimed_at is None else [latest_attempt(item)]
+    return items.earlier_attempts(tx.db, item.id) + latest
+
+
+def _comes_back(tx: Txn, item: Item, at: float | None, cause: str, *, evaluate: bool = True) -> None:
+    if (trigger := triggers.of_queue(tx.db, item.queue)) and trigger.reassess:
+        if at is not None and at > tx.now:
+            queue_trigger.look_again_by(tx, trigger, at)
+        elif evaluate:
+            queue_trigger.evaluate(tx, trigger, cause)
+
+
+def _end_attempt(tx: Txn, item: Item, state: str, outcome: Outcome) -> bool:
+    """Store an attempt's result, also where the database has lost its claim. False if it has been superseded."""
+    if items.finish(tx.db, item, state, outcome, tx.now):
+        return True
+    return items.restore_claim(tx.db, item) and items.finish(tx.db, item, state, outcome, tx.now)
+
+
+def has_retry_left(item: Item, queue: Queue, state: str) -> bool:
+    """Whether an attempt that ends in this state is followed by another. An abandoned one may have been done."""
+    return item.retries_used < queue.retry_limit and (state != ItemState.ABANDONED or bool(queue.retry_abandoned))
+
+
+def _retry_or_end(tx: Txn, item: Item, state: str, outcome: Outcome, *, evaluate: bool = True) -> bool:
+    if not _end_attempt(tx, item, state, outcome):
+        return False
+    note_headway(tx, item.job_id, Progress.ONLY_FAILURES)
+    queue = catalog.get(tx.db, Queue, item.queue)
+    trigger = triggers.of_queue(tx.db, item.queue)
+    trigger_name = trigger.name if trigger else None
+    what = f"{label(item)} {'failed' if state == ItemState.FAILED else 'was abandoned'}: {outcome.reason}"
+    if not has_retry_left(item, queue, state):
+        detail = None
+        if state == ItemState.ABANDONED:
+            detail = f"It may have been done. Check, then run `rpatrig item complete {item.id}` or `item retry`."
+        tx.record(Level.ERROR, f"item-{state}", what, detail=detail, trigger=trigger_name, job_id=item.job_id)
+        return True
+    attempt = latest_attempt(item._replace(state=state, ended_at=tx.now, **outcome._asdict()))
+    again_at = tx.now + queue.retry_delay if queue.retry_delay else None
+    items.requeue(tx.db, item, attempt, again_at, item.retries_used + 1)
+    message = f"{what}; retry {item.retries_used + 1} of {queue.retry_limit} follows"
+    tx.record(Level.WARNING, EventKind.ITEM_RETRIED, message, trigger=trigger_name, job_id=item.job_id)
+    _comes_back(tx, item, again_at, "an item is to be retried", evaluate=evaluate)
+    return True
+
+
+def finish(tx: Txn, item: Item, outcome: Outcome) -> bool:
+    """Record what became of a claimed item. False if its claim has been superseded."""
+    if outcome.failure == Failure.INTERRUPTED:
+        # In a job, the job's end is what reassesses.
+        return _retry_or_end(tx, item, ItemState.ABANDONED, Outcome(reason=outcome.reason), evaluate=not item.job_id)
+    if outcome.failure == Failure.APPLICATION:
+        return _retry_or_end(tx, item, ItemState.FAILED, outcome._replace(reason=outcome.reason or "no reason given"))
+    if finished := _end_attempt(tx, item, _STATE_AFTER[outcome.failure], outcome):
+        note_headway(tx, item.job_id, Progress.SOME)
+    return finished
+
+
+def ended_as(tx: Txn, item: Item, state: str) -> bool:
+    """Whether this attempt is on record with this end, as after a commit whose answer never came."""
+    current = items.find(tx.db, item.id)
+    attempts = history(tx, current) if current else []
+    return any((each.number, each.state) == (item.attempts, state) for each in attempts)
+
+
+def has_outcome(tx: Txn, item: Item, outcome: Outcome) -> bool:
+    return ended_as(tx, item, _STATE_AFTER[outcome.failure])
+
+
+def finish_late(tx: Txn, claim: str, outcome: Outcome) -> None:
+    """Record a result that had to wait in its job's journal, if its claim still stands."""
+    item = items.find(tx.db, int(claim.partition(".")[0]))
+    if item and item.claim == claim and item.state == ItemState.IN_PROGRESS:
+        _guard(tx, item, partial(finish, tx, item, outcome))
+
+
+def _guard(tx: Txn, item: Item, step: Callable[[], object]) -> None:
+    """Take a pass's step for one item, and abandon the item if that fails."""
+
+    def abandon(cause: str) -> None:
+        reason = f"rpatrig could not deal with it: {cause}"
+        items.finish(tx.db, item, ItemState.ABANDONED, Outcome(reason=reason), tx.now)
+        tx.record(Level.ERROR, EventKind.ITEM_ABANDONED, f"{label(item)} was abandoned: {reason}", job_id=item.job_id)
+
+    isolation.guarded(tx, step, abandon)
+
+
+def postpone(tx: Txn, item: Item, until: float) -> None:
+    """Put a claimed item back for later. That uses up no retry."""
+    if item.state == ItemState.ABANDONED:
+        raise ConflictError(f"item {item.id} was abandoned, so it may have been done.", "Use `rpatrig item retry`.")
+    attempt = latest_attempt(item._replace(state=ItemState.POSTPONED, ended_at=tx.now))
+    items.requeue(tx.db, item, attempt, until, item.retries_used)
+    _comes_back(tx, item, until, "an item was put back")
+
+
+def give_back(tx: Txn, item: Item) -> None:
+    """Undo a claim on an item that nothing has touched."""
+    current = items.find(tx.db, item.id)
+    # The next holder gets the same claim value, so that alone does not say that the item is still ours.
+    if current == item:
+        items.requeue(tx.db, item, None, item.postpone, item.retries_used)
+
+
+def release_from(tx: Txn, job: Job) -> None:
+    """Deal with the items that a job ended without finishing. Its own queue is reassessed by the caller."""
+    for item in items.held_by(tx.db, job.id):
+        outcome = Outcome(reason=f"job {job.id} ended without finishing it")
+        _guard(
+            tx, item, partial(_retry_or_end, tx, item, ItemState.ABANDONED, outcome, evaluate=item.queue != job.queue)
+        )
+
+
+def settle_timeouts(tx: Txn) -> None:
+    for item in items.timed_out(tx.db, tx.now):
+        held = times.format_duration(int(tx.now - (item.claimed_at or tx.now)))
+        if item.job_id is None:
+            outcome = Outcome(reason=f"its claim timed out after {held}")
+            _guard(tx, item, partial(_retry_or_end, tx, item, ItemState.ABANDONED, outcome))
+        else:
+            # The job may still be at work on it, so it is never handed to another.
+            items.mark_overdue(tx.db, item)
+            message = f"{label(item)} is overdue: job {item.job_id} has held it for {held}"
+            tx.record(Level.ERROR, EventKind.ITEM_OVERDUE, message, job_id=item.job_id)

@@ -1,0 +1,87 @@
+"""What an operator does to items by hand: retry and delete."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from rpatrig.engine import audit
+from rpatrig.engine.items import add_items, claims
+from rpatrig.engine.transaction import Txn
+from rpatrig.model.definitions import Queue
+from rpatrig.model.errors import (
+    ConflictError,
+    UnconfirmedError,
+)
+from rpatrig.model.items import Item
+from rpatrig.model.states import Failure, ItemState
+from rpatrig.model.wording import counted, listed
+from rpatrig.store import catalog, items
+
+Verb = Literal["completed", "failed", "failed for good", "postponed"]
+STATE_AFTER = {"completed": "successful", "failed": "failed", "failed for good": "failed", "postponed": "postponed"}
+
+
+def by_ids(tx: Txn, ids: Iterable[int]) -> Iterable[Item]:
+    return (items.get(tx.db, item_id) for item_id in dict.fromkeys(ids))
+
+
+def in_states(tx: Txn, queue: str, states: list[str], *, business: bool) -> Iterable[Item]:
+    """A queue's items in these states. Those that someone found to be wrong come only with `business`."""
+    catalog.get(tx.db, Queue, queue)
+    found = items.ended_as(tx.db, queue, states)
+    ids = [item_id for item_id, failure in found if business or failure != Failure.BUSINESS]
+    if left := len(found) - len(ids):
+        tx.notes.append(f"Left {counted(left, 'business failure')} alone. To retry those too, use --business.")
+    return by_ids(tx, ids)
+
+
+def retry(tx: Txn, chosen: Iterable[Item], *, confirmed: bool = False) -> list[int]:
+    """Put failed or abandoned items back, each with its queue's retries afresh."""
+    ids, by_queue = [], Counter[str]()
+    for item in chosen:
+        if item.state not in (ItemState.FAILED, ItemState.ABANDONED):
+            raise ConflictError(f"item {item.id} is {item.state}; only failed and abandoned items can be retried.")
+        if item.state == ItemState.ABANDONED and not confirmed:
+            cause = f"item {item.id} was abandoned, so it may have been done, and a retry may do it twice."
+            raise UnconfirmedError(cause, "Check that it was not done, then use --yes.")
+        items.requeue(tx.db, item, claims.latest_attempt(item), None, 0)
+        ids.append(item.id)
+        by_queue[item.queue] += 1
+    if ids:
+        audit.record(tx, f"{counted(len(ids), 'item')} ({listed(ids, 50)}) put back for a retry")
+    for queue, count in by_queue.items():
+        add_items.announce_arrival(tx, queue, count, "items were put back by hand", postponed=False)
+    return ids
+
+
+def delete(tx: Txn, chosen: Iterable[Item], *, keep_references: bool = False) -> list[int]:
+    ids = []
+    for item in chosen:
+        if item.state == ItemState.IN_PROGRESS:
+            raise ConflictError(f"item {item.id} is in progress.", "Wait for it, or end it with `rpatrig item fail`.")
+        # A wrong item can be deleted and added again. One that was or may have been done must not be.
+        maybe_done = keep_references or any(
+            each.state in (ItemState.SUCCESSFUL, ItemState.ABANDONED) for each in claims.history(tx, item)
+        )
+        keep = maybe_done and catalog.get(tx.db, Queue, item.queue).unique
+        items.remove(tx.db, [item.id], keep_references=keep)
+        if keep:
+            tx.notes.append(f"The reference of item {item.id} stays taken, since it may have been done.")
+        audit.record(tx, f"{claims.label(item)}, {item.state}, was deleted")
+        ids.append(item.id)
+    return ids
+
+
+def take_over(tx: Txn, item: Item, verb: Verb, *, confirmed: bool) -> Item:
+    """An operator ends a claim that is someone else's."""
+    retried = verb == "failed" and claims.has_retry_left(item, catalog.get(tx.db, Queue, item.queue), ItemState.FAILED)
+    if retried and item.state == ItemState.ABANDONED and not confirmed:
+        cause = f"item {item.id} was abandoned, so it may have been done, and failing it starts a retry."
+        raise UnconfirmedError(
+            cause, "Use --business to fail it for good, or check that it was not done and use --yes."
+        )
+    if (retried or verb == "postponed") and item.state == ItemState.IN_PROGRESS and item.job_id and not confirmed:
+        cause = f"job {item.job_id} may still be working on item {item.id}, so putting it back may have it done twice."
+        raise UnconfirmedError(cause, "End the job first with `rpatrig job kill`, or use --yes.")
+    audit.record(tx, f"{claims.label(item)}, {item.state}, was {verb}")
+    return items.take_from_job(tx.db, item) if item.state == ItemState.IN_PROGRESS else item

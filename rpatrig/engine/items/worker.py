@@ -1,0 +1,134 @@
+"""The claim loop, for `--each-item` and Python's `work()`. Finishing and claiming the next share a commit."""
+
+from collections.abc import Callable, Sequence
+
+from rpatrig.engine.items import claims
+from rpatrig.engine.transaction import Engine, Txn
+from rpatrig.model.errors import OutageError, RpatrigError
+from rpatrig.model.events import EventKind
+from rpatrig.model.items import Item, Outcome
+from rpatrig.model.states import Failure, Progress
+from rpatrig.store import items, jobs
+
+Done = Sequence[tuple[Item, Outcome]]
+
+
+class NotAttemptedError(RpatrigError):
+    """Raised by a handler that could not begin on its item, which then goes back untouched."""
+
+
+class Worker:
+    """`keep_trying` is asked, during an outage of the database, whether to try again. It does the waiting.
+
+    With `suspendable`, a job that suspends itself keeps the item at hand, and begins with it when it is resumed.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        queue: str,
+        job_id: int | None,
+        *,
+        batch: int = 1,
+        failure_limit: int | None = None,
+        suspendable: bool = False,
+        should_stop: Callable[[], bool] = lambda: False,
+        keep_trying: Callable[[OutageError], bool] = lambda outage: False,
+    ) -> None:
+        self._engine, self._queue, self._job_id = engine, queue, job_id
+        self._batch, self._failure_limit = batch, failure_limit
+        self._should_stop, self._keep_trying = should_stop, keep_trying
+        self._failures_in_a_row = 0
+        self._suspendable, self.resumed_with = suspendable, set[str]()
+        self.handled = 0
+        self.unrecorded: Done = ()  # results that the database has not taken yet
+
+    @property
+    def tripped(self) -> bool:
+        """Whether so many items failed in a row that the cause is probably not in them."""
+        return self._failure_limit is not None and self._failures_in_a_row >= self._failure_limit
+
+    def run(self, handle: Callable[[Item], Outcome]) -> None:
+        claimed = self.step([], first=self._suspendable)
+        while claimed:
+            done: list[tuple[Item, Outcome]] = []
+            try:
+                for item in claimed:
+                    if item.claim not in self.resumed_with and self._should_stop():
+                        break
+                    done.append((item, outcome := handle(item)))
+                    went_wrong = outcome.failure in (Failure.APPLICATION, Failure.INTERRUPTED)
+                    self._failures_in_a_row = self._failures_in_a_row + 1 if went_wrong else 0
+                    if went_wrong and self.tripped:
+                        break
+            except BaseException as error:
+                if len(done) < len(claimed) and not isinstance(error, NotAttemptedError):
+                    interrupted = Outcome(Failure.INTERRUPTED, f"its worker was interrupted by {type(error).__name__}")
+                    done.append((claimed[len(done)], interrupted))
+                self.step(done, untouched=claimed[len(done) :], last=True)
+                raise
+            claimed = self.step(done, untouched=claimed[len(done) :])
+
+    def step(
+        self, done: Done, untouched: Sequence[Item] = (), *, first: bool = False, last: bool = False
+    ) -> list[Item]:
+        """Record these outcomes and claim the next items, in one transaction."""
+        routine = not untouched and all(outcome.failure in (None, Failure.BUSINESS) for _, outcome in done)
+        self.handled += len(done)
+        self.unrecorded, unsure = done, False
+        claimed: list[Item] = []
+        while True:
+            try:
+                # After a commit with no answer, only a "write" waits until that commit has landed or failed.
+                with self._engine.transaction("claim" if routine and not unsure else "write") as tx:
+                    claimed = [item for item in claimed if items.find(tx.db, item.id) == item]
+                    if first and not claimed:
+                        claimed = self._kept_through_suspension(tx)
+                    if not claimed:
+                        self._record(tx, done, untouched, unsure=unsure)
+                        if not (last or self.tripped or self._should_stop()):
+                            claimed = claims.claim(tx, self._queue, self._job_id, self._batch)
+            except OutageError as outage:
+                if not self._keep_trying(outage):
+                    raise
+                unsure = True
+            else:
+                self.unrecorded = ()
+                return claimed
+
+    def _kept_through_suspension(self, tx: Txn) -> list[Item]:
+        kept = [item for item in items.held_by(tx.db, self._job_id or 0) if item.queue == self._queue]
+        self.resumed_with = {item.claim for item in kept}
+        return kept
+
+    def _keeps(self, tx: Txn, outcome: Outcome) -> bool:
+        """Whether the command suspended its job, which takes asking and then exiting 0."""
+        if not (job := jobs.find(tx.db, self._job_id or 0)) or not job.suspending:
+            return False
+        if outcome.failure:
+            jobs.update(tx.db, job, suspending=False, resume_at=None)
+            return False
+        jobs.update(tx.db, job, output=outcome.output)
+        return True
+
+    def _settled_by_own_job(self, tx: Txn, item: Item) -> bool:
+        """A command may complete, fail or postpone its item itself."""
+        job, current = jobs.find(tx.db, self._job_id or 0), items.find(tx.db, item.id)
+        if not job or job.ended_at is not None or not current:
+            return False
+        return any((each.number, each.job_id) == (item.attempts, job.id) for each in claims.history(tx, current))
+
+    def _record(self, tx: Txn, done: Done, untouched: Sequence[Item], *, unsure: bool) -> None:
+        for item, outcome in done:
+            if (self._suspendable and self._keeps(tx, outcome)) or (unsure and claims.has_outcome(tx, item, outcome)):
+                continue
+            if not claims.finish(tx, item, outcome) and not self._settled_by_own_job(tx, item):
+                result = f"failure ({outcome.reason})" if outcome.failure else "success"
+                message = f"{claims.label(item)}: claim {item.claim} no longer stood when it ended in {result}"
+                level = "warning" if outcome.failure else "error"  # Done, and handed out again: perhaps done twice.
+                tx.record(level, EventKind.ITEM_SUPERSEDED, message, job_id=self._job_id)
+        for item in untouched:
+            if item.claim not in self.resumed_with:  # That one was begun before the suspension.
+                claims.give_back(tx, item)
+        if self.tripped:
+            claims.note_headway(tx, self._job_id, Progress.FAILURE_LIMIT)

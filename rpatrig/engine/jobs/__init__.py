@@ -1,0 +1,1 @@
+"""Jobs at work: starting, ending and controlling them."""

@@ -1,0 +1,121 @@
+"""Giving waiting jobs the free runtimes of a host."""
+
+from collections import Counter
+from functools import partial
+
+from rpatrig.engine.jobs import end_jobs
+from rpatrig.engine.jobs.launching import Launcher, Trace
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import targets
+from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Host, Process, Trigger
+from rpatrig.model.events import EventKind, Level
+from rpatrig.model.jobs import Ending, Job, Launch
+from rpatrig.model.states import EndKind, JobState, Progress
+from rpatrig.model.wording import quoted
+from rpatrig.rules.placement import Fleet
+from rpatrig.store import catalog, jobs
+
+# While a host is short of processes, it waits half as long as that has lasted, within these seconds.
+_SHORTAGE_PAUSE = (0.2, 60.0)
+
+
+def is_paused(tx: Txn, host: Host) -> bool:
+    return host.paused or catalog.installation(tx.db).all_paused
+
+
+def must_wait(tx: Txn, job: Job) -> bool:
+    """Whether as many of its trigger's jobs are running as may."""
+    return job.max_running is not None and jobs.count_active_on(tx.db, job.trigger, job.target) >= job.max_running
+
+
+def _survey(tx: Txn, host: Host, most: int) -> tuple[list[Job], list[tuple[Job, str]]]:
+    """The jobs that this host can start now, and those that no host ever could, each with the reason."""
+    if not (lines := list(jobs.lines(tx.db))) or is_paused(tx, host):
+        return [], []
+    fleet = targets.fleet(tx)
+    taken = jobs.count_active(tx.db, "host")[host.name]
+    free = min(most, max(0, fleet.machines[host.machine].runtimes - taken))
+    startable: list[Job] = []
+    hopeless: list[tuple[Job, str]] = []
+    for line in lines:
+        folder, machine, _ = line
+        if reason := fleet.why_unservable(folder, machine):
+            hopeless += [(job, reason) for job in jobs.first_in_line(tx.db, line, 10_000)]
+        elif free and fleet.fits(host, *line):
+            startable += jobs.first_in_line(tx.db, line, free)
+    return sorted(startable, key=lambda job: (job.priority, job.id))[:free], hopeless
+
+
+def has_work(tx: Txn, host: Host) -> bool:
+    """Whether a pass would start a job, and it is time to try."""
+    if host.short_since is not None and host.seen_at is not None:
+        shortest, longest = _SHORTAGE_PAUSE
+        if 0 <= tx.now - host.seen_at < min(longest, max(shortest, (tx.now - host.short_since) / 2)):
+            return False
+    return any(_survey(tx, host, 1))
+
+
+def dispatch(tx: Txn, host: Host, launcher: Launcher) -> int:
+    """Mark as running, by priority and then age, as many jobs as have a runtime. Returns how many."""
+    started: list[Job] = []
+    while True:
+        startable, hopeless = _survey(tx, host, launcher.batch - len(started))
+        for job, reason in hopeless:
+            end_jobs.settle(tx, job, Ending(EndKind.UNLAUNCHABLE, reason=f"could not start: {reason}"))
+        if not startable:
+            break
+        fleet, busy, expected = targets.fleet(tx), jobs.count_active(tx.db, "account"), len(started) + len(startable)
+        for job in startable:
+            if not must_wait(tx, job):
+                end_jobs.guard_job(tx, job, partial(_start, tx, job, host, fleet, busy, launcher, started))
+        if len(started) == expected:
+            break  # Otherwise a runtime is still free, for a job further down the line.
+    if host.short_since is not None and not started:
+        catalog.update(tx.db, host, short_since=None)
+    return len(started)
+
+
+def take_back(tx: Txn, job: Job, trace: Trace, host: Host, launcher: Launcher) -> None:
+    """Put a run that this computer knows of on record, with its end if it has one."""
+    job = end_jobs.take_back(tx, job, trace.run, host.name, trace.account or job.account, alert=trace.started)
+    if isinstance(sighting := launcher.inspect(job), Ending):
+        end_jobs.settle(tx, job, sighting)
+
+
+def _start(
+    tx: Txn, job: Job, host: Host, fleet: Fleet, busy: Counter[str], launcher: Launcher, started: list[Job]
+) -> None:
+    trace = launcher.trace(job)
+    if trace.started or trace.held:
+        take_back(tx, job, trace, host, launcher)
+        return
+    if trace.twin is not None:
+        reason = f"not started: job {trace.twin}, which the database has lost, already ran here for this time"
+        end_jobs.end(tx, job, Ending(EndKind.LOST, reason=reason))
+        return
+    # A resumed job keeps the identity that it began under.
+    kept = job.account if job.account in fleet.accounts_in(job.folder) else None
+    account = job.target_account or kept or fleet.least_busy_account(job.folder, busy)
+    busy[account] += 1
+    job = jobs.update(
+        tx.db,
+        job,
+        state=JobState.RUNNING,
+        runs=trace.run + 1,
+        account=account,
+        machine=host.machine,
+        host=host.name,
+        started_at=job.started_at or tx.now,
+        due_at=tx.now + job.alert_running if job.alert_running else None,
+        overdue=False,
+        exit_code=None,
+        headway=Progress.NONE,
+        failures_in_a_row=0,
+    )
+    message = f"Job {job.id} of {quoted(job.process)} started"
+    message += f" on host {quoted(host.name)}" if host.name != LOCAL_HOST else ""
+    message += f" as account {quoted(account)}" if account != DEFAULT else ""
+    tx.record(Level.INFO, EventKind.JOB_STARTED, message, trigger=job.trigger, job_id=job.id)
+    process, trigger = catalog.get(tx.db, Process, job.process), catalog.find(tx.db, Trigger, job.trigger)
+    launcher.reserve(Launch(job, process, fleet.accounts[account], (trigger or tx.settings).timezone))
+    started.append(job)

@@ -1,0 +1,1 @@
+"""Answers to questions. Nothing here changes anything."""

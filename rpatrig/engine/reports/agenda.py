@@ -1,0 +1,67 @@
+"""Every trigger's coming times, in order."""
+
+import heapq
+from collections.abc import Iterator
+from functools import lru_cache
+from math import inf
+from typing import NamedTuple
+
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import schedules
+from rpatrig.model import times
+from rpatrig.model.definitions import Trigger
+from rpatrig.rules.schedule.occurrences import Occurrence, Schedule
+from rpatrig.store import catalog, overview
+
+# A schedule holds its day's times, so only so many are kept however many triggers there are.
+_SCHEDULES_KEPT = 2000
+
+
+class Entry(NamedTuple):
+    trigger: Trigger
+    occurrence: Occurrence
+    times: int  # above 1, it stands for the rest of its day
+    last: float
+
+
+def _rest_of_day(tx: Txn, trigger: Trigger, plan: Schedule, first: Occurrence, until: float) -> Entry:
+    """A day is open or closed as a whole, so all its times share the fate of the first."""
+    midnight = times.next_midnight(first.at, times.zone(trigger.timezone))
+    until = min(until, midnight - 1, (trigger.disable_at or inf) - 1)
+    if first.action != "fire":
+        plan = schedules.schedule(tx, trigger._replace(calendar=None))
+    last = plan.last_firing(first.at - 1, until) or first
+    return Entry(trigger, first, plan.count_firings(first.at - 1, until), last.at)
+
+
+def entries(tx: Txn, until: float, only: Trigger | None = None, fold_above: int | None = None) -> Iterator[Entry]:
+    """The enabled triggers' times from now to `until`, as they are worked out.
+
+    A trigger with more than `fold_above` times left in a day gets one entry for them, counted and not walked.
+    """
+
+    @lru_cache(_SCHEDULES_KEPT)
+    def planned(name: str) -> tuple[Trigger, Schedule] | None:
+        trigger = catalog.find(tx.db, Trigger, name)  # It may be deleted or edited while the list is read.
+        return (trigger, schedules.schedule(tx, trigger)) if trigger and trigger.queue is None else None
+
+    # Each trigger has no time before its place in the heap, so it is not even loaded until then.
+    due = overview.schedules_due(tx.db, until, only and only.name)
+    heap = [(max(at, int(tx.now) + 1), name) for at, name in due]
+    heapq.heapify(heap)
+    while heap:
+        earliest, name = heapq.heappop(heap)
+        if not (found := planned(name)):
+            continue
+        trigger, plan = found
+        coming = schedules.until_disabled(trigger, plan.occurrences(earliest - 1))
+        if (occurrence := next(coming, None)) and occurrence.at == earliest <= until:
+            if trigger.counts_working_days and occurrence.stands_for and schedules.has_fired(tx, trigger, occurrence):
+                occurrence = Occurrence(occurrence.at, "skip", (), "it has already fired")
+            entry = Entry(trigger, occurrence, 1, occurrence.at)
+            if fold_above and (day := _rest_of_day(tx, trigger, plan, occurrence, until)).times > fold_above:
+                entry, coming = day, plan.occurrences(day.last)
+            yield entry
+            occurrence = next(coming, None)
+        if occurrence and occurrence.at <= until:
+            heapq.heappush(heap, (occurrence.at, name))

@@ -1,0 +1,98 @@
+"""Records as JSON, under the keys that users script against."""
+
+from zoneinfo import ZoneInfo
+
+from rpatrig.model import options, times
+from rpatrig.model.definitions import Named, Settings
+from rpatrig.model.events import Event
+from rpatrig.model.items import PRIORITIES, Attempt, Item
+from rpatrig.model.jobs import Job
+from rpatrig.model.json_output import Document, Time, Verbatim
+from rpatrig.model.states import JobState
+
+
+def _verbatim(text: str | None) -> Verbatim | None:
+    return None if text is None else Verbatim(text)
+
+
+def time(at: float | None, zone: ZoneInfo) -> Time | None:
+    return None if at is None else Time(times.iso(at, zone))
+
+
+def settable(record: Named | Settings, zone: ZoneInfo) -> Document:
+    """A record's options, as they would be given."""
+    table = options.OPTIONS[type(record)]
+    shown = {table[name].key: value for name, value in options.written(record, zone, defaults=True).items()}
+    return shown if isinstance(record, Settings) else {"name": record.name, **shown}
+
+
+def job(job: Job, zone: ZoneInfo) -> Document:
+    return {
+        "id": job.id,
+        "state": job.state,
+        "process": job.process,
+        "trigger": job.trigger,
+        "queue": job.queue,
+        "priority": PRIORITIES[job.priority],
+        "scheduled_for": time(job.scheduled_for, zone),
+        "created_at": time(job.created_at, zone),
+        "started_at": time(job.started_at, zone),
+        "ended_at": time(job.ended_at, zone),
+        "resume_at": time(job.resume_at if job.state == JobState.SUSPENDED else None, zone),
+        "exit_code": job.exit_code,
+        "reason": job.reason,
+        "folder": job.folder,
+        "account": job.account or job.target_account or None,
+        "machine": job.machine or job.target_machine or None,
+        "host": job.host or job.target_host or None,
+        "inputs": Verbatim(job.inputs),
+        "output": _verbatim(job.output),
+    }
+
+
+def item(item: Item, zone: ZoneInfo) -> Document:
+    return {
+        "id": item.id,
+        "queue": item.queue,
+        "state": item.state,
+        "reference": item.reference,
+        "priority": PRIORITIES[item.priority],
+        "deadline": time(item.deadline, zone),
+        "postpone": time(item.postpone, zone),
+        "added_at": time(item.added_at, zone),
+        "claimed_at": time(item.claimed_at, zone),
+        "ended_at": time(item.ended_at, zone),
+        "attempts": item.attempts,
+        "job": item.job_id,
+        "failure": item.failure,
+        "reason": item.reason,
+        "data": Verbatim(item.data),
+        "output": _verbatim(item.output),
+    }
+
+
+def attempt(attempt: Attempt, zone: ZoneInfo) -> Document:
+    return {
+        "attempt": attempt.number,
+        "state": attempt.state,
+        "job": attempt.job_id,
+        "claimed_at": time(attempt.claimed_at, zone),
+        "ended_at": time(attempt.ended_at, zone),
+        "failure": attempt.failure,
+        "reason": attempt.reason,
+    }
+
+
+def event(event: Event, zone: ZoneInfo) -> Document:
+    return {
+        "id": event.id,
+        "at": time(event.at, zone),
+        "first_at": time(event.first_at, zone),
+        "level": event.level,
+        "kind": event.kind,
+        "trigger": event.trigger,
+        "job": event.job_id,
+        "count": event.times,
+        "message": event.message,
+        "detail": event.detail,
+    }

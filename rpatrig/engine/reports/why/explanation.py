@@ -1,0 +1,124 @@
+"""The whole answer for one trigger at one time."""
+
+from datetime import datetime, time
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from rpatrig.engine.reports.why import forecast
+from rpatrig.engine.reports.why.finding import Finding
+from rpatrig.engine.reports.why.past import Record
+from rpatrig.engine.reports.why.waits import Waits
+from rpatrig.engine.setup import triggers
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import schedules
+from rpatrig.model import times
+from rpatrig.model.definitions import Trigger
+from rpatrig.store.triggers import firing_after, last_firing
+
+
+class Explanation(NamedTuple):
+    trigger: Trigger
+    schedule: str
+    at: float
+    verdict: Finding
+    earlier: Finding | None
+    later: list[Finding]  # the next scheduled time and, if that is a day off, the next firing
+    waits: list[Finding]  # its unfinished jobs, as they are now
+    standstill: list[Finding]  # what holds up every trigger
+
+
+class _Timeline:
+    """A time trigger's scheduled times, each with what became or will become of it."""
+
+    def __init__(self, tx: Txn, trigger: Trigger, record: Record) -> None:
+        self._tx, self._trigger, self._record = tx, trigger, record
+        self._plan = schedules.schedule(tx, trigger)
+        # Without its calendar, whose days may have been different then.
+        self._bare = trigger if trigger.working_day is not None else trigger._replace(calendar=None)
+        self._since = max([trigger.created_at, *record.rescheduled])  # from when today's schedule has held
+
+    def fate(self, at: float) -> Finding:
+        tx, trigger = self._tx, self._trigger
+        occurrence = next(takewhile(lambda each: each.at == at, self._plan.occurrences(at - 1)), None)
+        if fired := self._record.firing_at(at, occurrence.stands_for if occurrence else ()):
+            return fired
+        if occurrence and (at > tx.now or (trigger.next_at is not None and trigger.next_at <= at)):
+            return forecast.scheduled_time(tx, trigger, occurrence)
+        return self._record.not_fired(at)
+
+    def last_fired(self, until: float) -> Finding | None:
+        firing = last_firing(self._tx.db, self._trigger.name, until)
+        return self._record.fired(firing, firing.scheduled_for) if firing else None
+
+    def latest(self, until: float) -> Finding | None:
+        """The latest time that was scheduled, had a firing moved to it, or is on record as fired."""
+        found = []
+        if until >= self._since:
+            if (first := schedules.first_due(Txn(self._tx.db, self._since), self._bare)) is not None:
+                found.append(schedules.schedule(self._tx, self._bare).last_firing(first - 1, until))
+            if self._trigger.on_holiday != "skip":
+                found.append(self._plan.last_firing(self._since, until))
+        instants = [each.at for each in found if each]
+        if firing := last_firing(self._tx.db, self._trigger.name, until):
+            instants.append(firing.scheduled_for)
+        return self.fate(max(instants)) if instants else None
+
+    def following(self, after: float) -> list[Finding]:
+        if after < self._since or not (first := next(self._plan.occurrences(after), None)):
+            return []
+        firing = None if first.action == "fire" else next(self._plan.firings(first.at), None)
+        return [self.fate(each.at) for each in (first, firing) if each]
+
+    def now(self) -> tuple[Finding, Finding | None, list[Finding]]:
+        now = self._tx.now
+        if off := forecast.switched_off(self._trigger, now):
+            return off, self.last_fired(now), []
+        latest, later = self.latest(now), self.following(now)
+        verdict = latest or Finding("not-due", "No scheduled time has come yet" if later else "It has no time to come")
+        return verdict, self.last_fired(now) if verdict.kind not in ("fired", "skipped") else None, later
+
+    def _first_of_day(self, at: float) -> float | None:
+        """The day's first scheduled time, if this is the midnight that a bare date stands for."""
+        zone = times.zone(self._trigger.timezone)
+        if (local := datetime.fromtimestamp(at, zone)).time() != time():
+            return None
+        found = [each.at for each in islice(self._plan.occurrences(max(at, self._since)), 1)]
+        if firing := firing_after(self._tx.db, self._trigger.name, at):
+            found.append(firing.scheduled_for)
+        return min((each for each in found if times.local_date(each, zone) == local.date()), default=None)
+
+    def around(self, at: float) -> tuple[Finding, Finding | None, list[Finding]]:
+        """A question about a few minutes after a scheduled time is about that time, and a bare date about its day."""
+        latest, later = self.latest(at), self.following(at)
+        if latest and latest.at == at:
+            return latest, None, later
+        if (first := self._first_of_day(at)) is not None:
+            return self.fate(first), None, self.following(first)
+        if latest and latest.at is not None and at - latest.at <= self._tx.settings.misfire_grace:
+            return latest, None, later
+        if at < self._since:
+            return self._record.not_fired(at), latest, later
+        return Finding("not-scheduled", "Its schedule does not have this time", at), latest, later
+
+
+def explain(tx: Txn, trigger: Trigger, at: float | None, waits: Waits) -> Explanation:
+    """With no time, the question is about now: a time trigger then answers for its latest scheduled time."""
+    record, moment = Record(tx, trigger), tx.now if at is None else at
+    later: list[Finding] = []
+    if trigger.queue is None:
+        timeline = _Timeline(tx, trigger, record)
+        verdict, earlier, later = timeline.now() if at is None else timeline.around(at)
+    elif moment < tx.now:
+        verdict, earlier = record.evaluation(moment), None
+    else:
+        verdict, earlier = forecast.evaluation(tx, trigger, moment), record.latest_jobs_created()
+    if earlier and earlier.at == verdict.at:
+        earlier = None
+    standstill = record.pause(moment) if moment < tx.now else waits.standstill
+    unfinished = waits.of(trigger) if moment == tx.now or _has_unfinished(verdict) else []
+    words = triggers.in_words(tx, trigger)
+    return Explanation(trigger, words, moment, verdict, earlier, later, unfinished, standstill)
+
+
+def _has_unfinished(finding: Finding) -> bool:
+    return any(job.ended_at is None for job in finding.jobs.first)

@@ -1,0 +1,94 @@
+"""What a trigger's unfinished jobs are doing, or waiting for."""
+
+import shlex
+from functools import cached_property
+
+from rpatrig.engine.jobs import start_jobs
+from rpatrig.engine.reports import status
+from rpatrig.engine.reports.status import HostLoad
+from rpatrig.engine.reports.why.finding import Finding
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import targets
+from rpatrig.model.definitions import Trigger
+from rpatrig.model.jobs import Job
+from rpatrig.model.states import (
+    ACTIVE_STATES,
+    HostStatus,
+)
+from rpatrig.model.wording import counted, listed, quoted
+from rpatrig.rules.placement import Fleet
+from rpatrig.store import history, jobs
+from rpatrig.store.jobs import Line
+
+_MOST_AHEAD = 1000
+
+
+class Waits:
+    """One look at the hosts, which serves any number of triggers."""
+
+    def __init__(self, tx: Txn) -> None:
+        self._tx = tx
+        self._hosts = status.host_loads(tx)
+        self.standstill = [Finding(kind, text, hint=hint) for kind, text, hint in status.standstill(tx, self._hosts)]
+
+    @cached_property
+    def _fleet(self) -> Fleet:
+        return targets.fleet(self._tx)
+
+    @cached_property
+    def _lines(self) -> list[Line]:
+        return list(jobs.lines(self._tx.db))
+
+    def of(self, trigger: Trigger) -> list[Finding]:
+        db, found = self._tx.db, []
+        if not jobs.unfinished_by_state(db, trigger.name):
+            return []
+        if (running := history.jobs_in(db, trigger.name, ACTIVE_STATES)).total:
+            found.append(Finding("running", f"{counted(running.total, 'job')} running", jobs=running))
+        for line, waiting in history.waiting_jobs(db, trigger.name).items():
+            obstacle = self._obstacle(line, waiting.first[0])
+            message = f"{counted(waiting.total, 'job')} waiting: {obstacle.message}"
+            found.append(obstacle._replace(message=message, jobs=waiting))
+        if (suspended := history.jobs_in(db, trigger.name, ("suspended",))).total:
+            hint = f"To go on now: rpatrig job resume {suspended.first[0].id}"
+            found.append(
+                Finding("suspended", f"{counted(suspended.total, 'job')} suspended", None, (), hint, suspended)
+            )
+        return found
+
+    def _obstacle(self, line: Line, job: Job) -> Finding:
+        folder, machine, _ = line
+        if reason := self._fleet.why_unservable(folder, machine):
+            return Finding("no-host", f"{reason}, so the launch will fail")
+        if start_jobs.must_wait(self._tx, job):
+            return Finding("overlap", f"its trigger runs at most {counted(job.max_running or 0, 'job')} at once")
+        if not (fitting := [each for each in self._hosts if self._fleet.fits(each.host, *line)]):
+            machines = listed(map(quoted, self._fleet.machines_for(folder, machine)))
+            return Finding("no-host", f"machine {machines} has no host", hint="Add one with `rpatrig host add`.")
+        connected = [each for each in fitting if each.status == HostStatus.CONNECTED]
+        candidates = connected or fitting
+        if all(start_jobs.is_paused(self._tx, each.host) for each in candidates):
+            if not (host := candidates[0].host).paused:
+                return Finding("paused", "everything is paused")
+            hint = f"To go on: rpatrig unpause --host {shlex.quote(host.name)}"
+            return Finding("paused", f"host {quoted(host.name)} is paused", hint=hint)
+        if not connected and not status.names_hosts(self._hosts):
+            return Finding("no-passes", "no pass is running")
+        if not connected:
+            hint = f"To connect it: rpatrig daemon --host {shlex.quote(fitting[0].host.name)}"
+            return Finding("no-host", listed(f"host {quoted(h.host.name)} is {h.status}" for h in fitting), hint=hint)
+        return self._runtimes([each for each in connected if not each.host.paused], job)
+
+    def _runtimes(self, hosts: list[HostLoad], job: Job) -> Finding:
+        rivals = (line for line in self._lines if any(self._fleet.fits(each.host, *line) for each in hosts))
+        ahead = sum(history.count_ahead(self._tx.db, line, job, _MOST_AHEAD) for line in rivals)
+        runtimes = sum(each.runtimes for each in hosts)
+        busy = sum(min(each.busy, each.runtimes) for each in hosts)
+        where = f" on {listed(quoted(each.host.name) for each in hosts)}" if status.names_hosts(self._hosts) else ""
+        working = [f"free = {runtimes} runtimes{where} - {busy} in use = {runtimes - busy}"]
+        if ahead:
+            working.append(f"ahead in line = {ahead}{('+' if ahead >= _MOST_AHEAD else '')}")
+        if runtimes - busy > ahead:
+            return Finding("next-pass", "a runtime is free for the next pass", None, tuple(working))
+        hint = f"For more at once: rpatrig machine edit {shlex.quote(hosts[0].host.machine)} --runtimes N"
+        return Finding("no-runtime", "no runtime is free", None, tuple(working), hint)

@@ -1,0 +1,1 @@
+"""The pass, and all that it looks after."""

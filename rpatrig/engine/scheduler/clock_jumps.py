@@ -1,0 +1,65 @@
+"""Noticing that the clock has jumped. Which of the two clocks was wrong cannot be known, so both are allowed for."""
+
+from functools import partial
+
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import auto_disable, queue_trigger, schedules
+from rpatrig.model import times
+from rpatrig.model.definitions import Installation, Trigger
+from rpatrig.model.events import EventKind, Level
+from rpatrig.model.wording import listed, quoted
+from rpatrig.store import catalog, jobs, triggers
+
+_LARGE_JUMP = 2 * times.DAY
+_JITTER = 2.0
+_MOST_NAMED = 100
+
+
+def watch(tx: Txn) -> Installation:
+    """Deal with a jump since the last pass, and note this one. Returns the installation as it was."""
+    before = catalog.installation(tx.db)
+    prune_at = before.prune_at
+    if tx.now < before.clock_seen - _JITTER:
+        _go_back(tx, before.clock_seen)
+        prune_at = tx.now + times.DAY
+    elif before.last_pass_at and tx.now > before.last_pass_at + _LARGE_JUMP:
+        prune_at = tx.now + times.DAY  # If the jump is wrong, all history would look old.
+    catalog.update_installation(tx.db, clock_seen=tx.now, last_pass_at=tx.now, prune_at=prune_at)
+    return before._replace(prune_at=prune_at)
+
+
+def _go_back(tx: Txn, seen: float) -> None:
+    behind = times.format_duration(int(seen - tx.now))
+    tx.record(Level.WARNING, EventKind.CLOCK, f"The clock is {behind} behind the last pass; schedules go on from now")
+    _report_early_runs(tx, behind)
+    for trigger in triggers.expired_early(tx.db, tx.now):
+        on = {"disabled": False, "auto_disabled": False, "disabled_by": None, "disabled_reason": None}
+        catalog.update(tx.db, trigger, **on)
+        message = f"Trigger {quoted(trigger.name)} is enabled again: its --disable-at time has not come"
+        tx.record(Level.WARNING, EventKind.CLOCK, message, trigger=trigger.name)
+    for trigger in triggers.not_yet_due(tx.db, tx.now):
+        auto_disable.guard_trigger(tx, trigger, partial(_go_on_from_now, tx, trigger, seen))
+
+
+def _go_on_from_now(tx: Txn, trigger: Trigger, seen: float) -> None:
+    if trigger.queue is not None:
+        queue_trigger.look_again_by(tx, catalog.update(tx.db, trigger, backoff_until=None), tx.now)
+        return
+    # If it is this clock that is wrong, the times up to there must not come round again when it is put right.
+    settled = seen if trigger.next_at is None else min(seen, trigger.next_at - 1)
+    trigger = catalog.update(tx.db, trigger, settled_until=max(settled, trigger.settled_until or settled))
+    schedules.reschedule(tx, trigger)
+
+
+def _report_early_runs(tx: Txn, behind: str) -> None:
+    names, lines = [], []
+    for name, at in triggers.fired_early(tx.db, tx.now, _MOST_NAMED):
+        trigger = catalog.find(tx.db, Trigger, name) or Trigger(name, timezone=tx.settings.timezone)
+        names.append(quoted(name))
+        lines.append(f"To run it again when its time has come: {schedules.make_up_command(trigger, at, '--force')}")
+    for job in jobs.resumed_after(tx.db, tx.now, _MOST_NAMED):
+        names.append(f"job {job.id}")
+        lines.append(f"Job {job.id} of {quoted(job.trigger)} was resumed before its time")
+    if names:
+        message = f"The clock went back by {behind}. If it was ahead, these ran early and will not run at their time"
+        tx.record(Level.ERROR, EventKind.CLOCK, f"{message}: {listed(dict.fromkeys(names))}", detail="\n".join(lines))

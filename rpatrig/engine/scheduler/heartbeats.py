@@ -1,0 +1,71 @@
+"""Hosts as passes see them: who is connected, who has gone silent, and what is paused."""
+
+import os
+
+from rpatrig.engine import audit
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import times
+from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Host, Machine
+from rpatrig.model.errors import (
+    ConflictError,
+    NotFoundError,
+)
+from rpatrig.model.events import EventKind, Level
+from rpatrig.model.states import HostStatus
+from rpatrig.model.wording import quoted
+from rpatrig.store import catalog
+from rpatrig.store.backends.database import Database
+from rpatrig.system import computers
+
+
+def default_name(db: Database) -> str:
+    """The host that passes here run as. After a change of hostname it is the old one, unless the new was added."""
+    if not db.spans_computers:
+        return LOCAL_HOST
+    known_as, hostname = db.computer.partition(":")[0], os.uname().nodename
+    return hostname if known_as != hostname and catalog.find(db, Host, hostname) else known_as
+
+
+def _was_renamed(tx: Txn, host: Host) -> bool:
+    """Whether the host's computer is this one under an earlier hostname, and not another that shares our home."""
+    silent = host.status(tx.now, tx.settings.host_timeout) != HostStatus.CONNECTED
+    return silent and computers.shares_directory(host.bound_to or "", tx.db.computer)
+
+
+def check_in(tx: Txn, name: str) -> Host:
+    """Note that a pass is running under this name, on this computer."""
+    if computer := tx.db.computer:
+        tx.db.check_owner()
+        computers.remember(computer)
+    host = catalog.find(tx.db, Host, name)
+    # With a shared database, a computer joins just by running a pass under its own name.
+    if not host and computer and name == default_name(tx.db):
+        host = audit.save(tx, None, Host(name, catalog.get(tx.db, Machine, DEFAULT).name))
+    if not host and name == LOCAL_HOST:
+        raise NotFoundError(f"the host {quoted(name)} has been deleted.", "Use --host, or run: rpatrig host add local")
+    host = host or catalog.get(tx.db, Host, name)
+    if host.bound_to not in (None, computer) and not _was_renamed(tx, host):
+        raise ConflictError(
+            f"host {quoted(name)} is bound to {host.bound_to}, and this is {computer}.",
+            "Use another --host. If that computer is gone for good, run `rpatrig host unbind`.",
+        )
+    if host.silence_reported:
+        tx.record(Level.INFO, EventKind.HOST, f"Host {quoted(name)} is connected again")
+    return catalog.update(tx.db, host, bound_to=computer, connected=True, seen_at=tx.now, silence_reported=False)
+
+
+def check_out(tx: Txn, name: str) -> None:
+    """A daemon has stopped cleanly: nothing starts on its host until the next pass."""
+    if host := catalog.find(tx.db, Host, name):
+        catalog.update(tx.db, host, connected=False)
+
+
+def report_silent(tx: Txn) -> None:
+    timeout = tx.settings.host_timeout
+    for host in catalog.having(tx.db, Host, connected=True, silence_reported=False):
+        if host.status(tx.now, timeout) != HostStatus.UNRESPONSIVE:
+            continue
+        message = f"Host {quoted(host.name)} is unresponsive: no pass for over {times.format_duration(timeout)}"
+        detail = "Its jobs may be alive. If it is gone, release them with `rpatrig job kill --lost ID`."
+        tx.record(Level.ERROR, EventKind.HOST, message, detail=detail if tx.db.spans_computers else None)
+        catalog.update(tx.db, host, silence_reported=True)

@@ -1,0 +1,193 @@
+"""The pass: settle what happened, fire what is due, start what can run."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from rpatrig.engine import isolation
+from rpatrig.engine.items import claims
+from rpatrig.engine.jobs import end_jobs, start_jobs
+from rpatrig.engine.jobs.launching import Launcher, NoLauncher
+from rpatrig.engine.scheduler import clock_jumps, heartbeats, maintenance
+from rpatrig.engine.transaction import Engine, Txn
+from rpatrig.engine.triggers import auto_disable, calendar_checks, firing, queue_trigger
+from rpatrig.model import times
+from rpatrig.model.definitions import Host, Trigger
+from rpatrig.model.errors import RpatrigError, StatementError
+from rpatrig.model.events import Event, EventKind, Level
+from rpatrig.model.jobs import Ending, Job
+from rpatrig.model.states import (
+    WAITING_STATES,
+    EndKind,
+    JobState,
+)
+from rpatrig.store import catalog, events, jobs, triggers
+from rpatrig.store.backends.database import Database
+
+T = TypeVar("T")
+
+
+def _transact(engine: Engine, launcher: Launcher, work: Callable[[Txn], T], *, dry_run: bool = False) -> T:
+    """Do a pass's work in one transaction, in which one bad trigger, job or item does not fail the rest."""
+    careful = False
+    while True:
+        try:
+            with engine.transaction("write", dry_run=dry_run) as tx:
+                tx.is_pass, tx.uses_savepoints = True, careful
+                return work(tx)
+        except isolation.NeedsCareError:
+            launcher.rolled_back()
+            careful = True
+        except BaseException:
+            launcher.rolled_back()
+            raise
+
+
+def _launching(engine: Engine, launcher: Launcher, work: Callable[[Txn], int | None]) -> bool:
+    """Do the work, and start the jobs that it reserved once it has committed. True if more may be waiting."""
+    reserved = _transact(engine, launcher, work)
+    unstarted = launcher.committed()
+
+    def put_back(tx: Txn) -> None:
+        for job, ending in unstarted:
+            end_jobs.end_run(tx, job, ending)
+
+    if unstarted:
+        _transact(engine, launcher, put_back)
+    return reserved == launcher.batch and not unstarted
+
+
+def _settle_jobs(tx: Txn, launcher: Launcher, host: Host | None = None) -> None:
+    """Record what has become of this computer's jobs; with a `host`, also of those that the database lost."""
+    active = jobs.active_on_computer(tx.db, tx.db.computer)
+    for job in active:
+        sighting = launcher.inspect(job)
+        if isinstance(sighting, Ending):
+            end_jobs.settle(tx, job, sighting)
+        elif sighting == "unstarted":
+            end_jobs.put_back(tx, job, "rpatrig was interrupted before it started the command")
+    for job_id in sorted(launcher.jobs_with_files() - {job.id for job in active}) if host else ():
+        stray = jobs.find(tx.db, job_id)
+        if (
+            host
+            and stray
+            and stray.state in (*WAITING_STATES, JobState.SUSPENDED)
+            and (trace := launcher.trace(stray)).started
+        ):
+            start_jobs.take_back(tx, stray, trace, host, launcher)
+
+
+def _fire_due(tx: Txn) -> None:
+    for trigger in triggers.expired(tx.db, tx.now):
+        auto_disable.guard_trigger(tx, trigger, partial(auto_disable.expire, tx, trigger))
+    calendars_checked: set[str | None] = {None}
+    for trigger in triggers.due(tx.db, tx.now):
+        auto_disable.guard_trigger(tx, trigger, partial(_fire, tx, trigger, calendars_checked))
+
+
+def _fire(tx: Txn, trigger: Trigger, calendars_checked: set[str | None]) -> None:
+    times.zone(trigger.timezone)  # It may come from a computer with newer zone data.
+    if trigger.calendar not in calendars_checked:
+        calendar_checks.warn_if_useless(tx, trigger.calendar or "")
+        calendars_checked.add(trigger.calendar)
+    if trigger.queue is None:
+        firing.settle(tx, trigger)
+    else:
+        queue_trigger.evaluate(tx, trigger, "it was due for another look")
+
+
+def _pass(tx: Txn, host_name: str, launcher: Launcher, *, fire: bool, start: bool) -> int:
+    host = heartbeats.check_in(tx, host_name)
+    installation = clock_jumps.watch(tx)
+    _settle_jobs(tx, launcher, host)
+    claims.settle_timeouts(tx)
+    maintenance.settle_job_timers(tx)
+    heartbeats.report_silent(tx)
+    if fire:
+        _fire_due(tx)
+    if installation.prune_at <= tx.now:
+        isolation.guarded(
+            tx, lambda: maintenance.prune(tx, launcher), lambda cause: maintenance.put_off_pruning(tx, cause)
+        )
+    return start_jobs.dispatch(tx, host, launcher) if start else 0
+
+
+def _start_the_rest(engine: Engine, host_name: str, launcher: Launcher) -> None:
+    while _launching(
+        engine, launcher, lambda tx: start_jobs.dispatch(tx, catalog.get(tx.db, Host, host_name), launcher)
+    ):
+        pass
+
+
+def make_pass(engine: Engine, host: str, launcher: Launcher, *, fire: bool = True, start: bool = True) -> None:
+    try:
+        if _launching(engine, launcher, lambda tx: _pass(tx, host, launcher, fire=fire, start=start)):
+            _start_the_rest(engine, host, launcher)
+    except StatementError as error:
+        report_failure(engine, "Passes fail", error)
+        raise
+
+
+def report_failure(engine: Engine, what: str, error: RpatrigError) -> None:
+    """Raise an alert, once a day, for a failure that waiting will not mend. The database may not take that either."""
+    with suppress(RpatrigError), engine.transaction("write") as tx:
+        tx.is_pass = True
+        message = f"{what} on {times.local_date(tx.now, tx.zone)}: {error.message}"
+        tx.record(Level.ERROR, EventKind.DATABASE, message, detail=error.hint or None, repeats=True)
+
+
+class Bookmark(NamedTuple):
+    last_id: int
+    repeatable: list[Event]  # the due triggers' latest events, which a pass may count again
+
+
+def bookmark(tx: Txn) -> Bookmark:
+    names = [trigger.name for trigger in triggers.due(tx.db, tx.now)]
+    latest = [event for name in names for event in events.search(tx.db, events.Filter(trigger=name), 1)]
+    return Bookmark(events.latest_id(tx.db), latest)
+
+
+def events_since(db: Database, mark: Bookmark) -> list[Event]:
+    counted_again = [now for then in mark.repeatable if (now := events.get(db, then.id)) and now != then]
+    return [*counted_again, *events.search(db, events.Filter(after_id=mark.last_id))]
+
+
+def dry_run_pass(engine: Engine, host: str, *, start: bool = True) -> list[Event]:
+    """The events that a pass would record now. It is the real pass, rolled back."""
+
+    def rehearse(tx: Txn) -> list[Event]:
+        mark = bookmark(tx)
+        _pass(tx, host, NoLauncher(), fire=True, start=start)
+        return events_since(tx.db, mark)
+
+    return _transact(engine, NoLauncher(), rehearse, dry_run=True)
+
+
+def hand_over(engine: Engine, job: Job, ending: Ending, launcher: Launcher, *, start: bool = True) -> None:
+    """Record a job's end, and give its runtime to the next job in the same transaction."""
+
+    def record(tx: Txn) -> int:
+        end_jobs.end_run(tx, job, ending)
+        host = catalog.find(tx.db, Host, job.host or "")
+        if start and ending.how != EndKind.STARVED and host and host.connected and host.bound_to == tx.db.computer:
+            return start_jobs.dispatch(tx, catalog.update(tx.db, host, short_since=None), launcher)
+        return 0
+
+    if _launching(engine, launcher, record):
+        _start_the_rest(engine, job.host or "", launcher)
+
+
+def tend_jobs(tx: Txn, launcher: Launcher) -> bool:
+    """Whether a job here has lost its supervisor. Looking also passes on requests to stop."""
+    sightings = [launcher.inspect(job) for job in jobs.active_on_computer(tx.db, tx.db.computer)]
+    launcher.rolled_back()
+    return any(sighting != "alive" for sighting in sightings)
+
+
+def settle_jobs(engine: Engine, launcher: Launcher) -> None:
+    """Bring this computer's jobs up to date, without firing or starting anything."""
+    with engine.transaction("read") as tx:
+        unsettled = tend_jobs(tx, launcher)
+    if unsettled:
+        _launching(engine, launcher, lambda tx: _settle_jobs(tx, launcher))

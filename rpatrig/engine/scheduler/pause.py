@@ -1,0 +1,29 @@
+"""`pause` and `unpause`."""
+
+from rpatrig.engine.transaction import Txn
+from rpatrig.model.definitions import Host
+from rpatrig.model.events import EventKind, Level
+from rpatrig.model.wording import quoted
+from rpatrig.store import catalog
+
+
+def set_paused(tx: Txn, name: str | None, *, paused: bool) -> None:
+    """Pause or unpause one host or, with no name, everything."""
+    if name is None:
+        changed = catalog.installation(tx.db).all_paused != paused
+        catalog.update_installation(tx.db, all_paused=paused, **({} if paused else {"successor": None}))
+    else:
+        host = catalog.get(tx.db, Host, name)
+        changed = catalog.update(tx.db, host, paused=paused) is not host
+    if changed:
+        what = "everything" if name is None else f"host {quoted(name)}"
+        tx.record(
+            Level.INFO,
+            EventKind.PAUSED if paused else EventKind.UNPAUSED,
+            f"{'Paused' if paused else 'Unpaused'} {what}",
+            subject=name,
+        )
+        tx.db.announce()
+    if not paused and name is None:
+        for host in catalog.having(tx.db, Host, paused=True):
+            tx.warn(f"host {quoted(host.name)} is still paused. Use `rpatrig unpause --host`.")

@@ -1,0 +1,1 @@
+"""Adding, editing and deleting what users set up."""

@@ -1,0 +1,343 @@
+"""Adding, editing, switching and deleting triggers. Every route to a trigger ends in `_save`."""
+
+from contextlib import suppress
+from typing import Any
+
+from rpatrig.engine import audit
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.setup import editing, processes, queues
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import (
+    auto_disable,
+    calendar_checks,
+    create_jobs,
+    missed_times,
+    queue_trigger,
+    schedules,
+    targets,
+)
+from rpatrig.model import limits, options, times, values
+from rpatrig.model.definitions import Calendar, Process, Queue, Trigger
+from rpatrig.model.errors import (
+    ConflictError,
+    InvalidError,
+    RpatrigError,
+    UsageError,
+)
+from rpatrig.model.options import OWN_PROCESS, TRIGGER, Given
+from rpatrig.model.states import DisabledBy, JobState, TriggerKind
+from rpatrig.model.wording import counted, quoted
+from rpatrig.store import catalog, jobs, triggers
+
+_SOURCES = ("cron", "every", "at", "queue")
+# The options that say which times are scheduled. The calendar then decides what becomes of each.
+TIMES = (*_SOURCES, "timezone", "start-at", "working-day")
+_ANY_OPTION = TRIGGER | OWN_PROCESS
+_UNSET = {option.column: Trigger._field_defaults[option.column] for option in TRIGGER.values()}
+_NOT_FOR = {
+    kind: [(option, option.column) for option in TRIGGER.values() if option.only not in (None, kind)]
+    for kind in TriggerKind
+}
+
+
+def _split(given: Given) -> tuple[Given, Given]:
+    """The trigger's own options, and those of the process that it brings with it."""
+    for name in given:
+        options.lookup(_ANY_OPTION, name)
+    return (
+        {name: raw for name, raw in given.items() if name in TRIGGER},
+        {name: raw for name, raw in given.items() if name in OWN_PROCESS},
+    )
+
+
+def _draft(tx: Txn, base: Trigger, given: Given, directory: str, usual_zone: str = "") -> Trigger:
+    values.name(base.name)
+    columns: dict[str, Any] = {"timezone": base.timezone, "calendar": base.calendar}
+    if any(given.get(source) is not None for source in _SOURCES):
+        columns |= dict.fromkeys(_SOURCES)
+    # The zone comes first, because the times among the other options are read in it.
+    if place := {name: given[name] for name in ("timezone", "calendar") if name in given}:
+        columns |= editing.read(tx, Trigger, place, directory)
+    if not columns["timezone"]:
+        calendar = catalog.get(tx.db, Calendar, columns["calendar"]) if columns["calendar"] else Calendar("")
+        columns["timezone"] = usual_zone or calendar_checks.zone_of(tx, calendar)
+    rest = {name: raw for name, raw in given.items() if name not in place}
+    trigger = base._replace(**columns | editing.read(tx, Trigger, rest, directory, times.zone(columns["timezone"])))
+    if sum(getattr(trigger, source) is not None for source in _SOURCES) != 1:
+        raise UsageError("a trigger takes exactly one of --cron, --every, --at and --queue.")
+    trigger = trigger._replace(kind=TriggerKind.TIME if trigger.queue is None else TriggerKind.QUEUE)
+    for option, column in _NOT_FOR[trigger.kind]:
+        if given.get(option.name) is not None:
+            raise UsageError(f"--{option.name} is for {option.only} triggers; this is a {trigger.kind} trigger.")
+        if getattr(trigger, column) != _UNSET[column]:
+            cause = f"--{option.name} is set, but a {trigger.kind} trigger does not take it."
+            raise InvalidError(cause, f"Add --unset {option.name}.")
+    return trigger
+
+
+def check(tx: Txn, trigger: Trigger, process: Process) -> None:
+    if process.inputs != "{}":
+        values.inputs(create_jobs.merged_inputs(process, trigger))
+    if trigger.queue is None:
+        if process.each_item:
+            raise InvalidError("--each-item takes its items from the trigger's queue, so it needs --queue.")
+        if trigger.jobs * len(trigger.targets) > limits.JOBS_PER_FIRING:
+            raise InvalidError(f"a firing would be over the limit of {limits.JOBS_PER_FIRING:,} jobs.")
+        if trigger.working_day == 0:
+            raise InvalidError("--working-day cannot be 0.", "Use 1 for the first, or -1 for the last.")
+    else:
+        if trigger.max_jobs > 1 and trigger.items_per_job is None:
+            hint = "Use --items-per-job 10, say, for another job for every 10 items."
+            raise InvalidError("--max-jobs above 1 needs --items-per-job.", hint)
+        if (other := triggers.of_queue(tx.db, trigger.queue)) and other.name != trigger.name:
+            cause = f"queue {quoted(trigger.queue)} already has trigger {quoted(other.name)}, and takes only one."
+            raise ConflictError(cause, "Edit or delete that trigger.")
+    calendar_checks.check_trigger(tx, trigger)
+    targets.check(tx, trigger, process.folder)
+
+
+def _refuse_if_required(trigger: Trigger, directory: str) -> None:
+    from rpatrig.formats.setup.package import read_package
+
+    required = {}
+    with suppress(RpatrigError):  # `doctor` reports a package that cannot be read.
+        required = read_package(directory).triggers
+    if trigger.name in required or any(table["queue"] == trigger.queue for table in required.values()):
+        cause = f"the package of process {quoted(trigger.process)} declares that trigger, so it cannot be made by hand."
+        raise ConflictError(cause, f"Run: {processes.install_command(trigger.process)}")
+
+
+def _advise(tx: Txn, old: Trigger | None, new: Trigger) -> None:
+    if new.calendar and not (old and old.calendar == new.calendar):
+        calendar_checks.warn_if_useless(tx, new.calendar)
+        if new.queue is not None and tx.calendar(new.calendar).weekend is None:
+            tx.warn(f"calendar {quoted(new.calendar)} has no weekend, so this trigger will run on weekends.")
+    if new.queue is not None and not queue_trigger.running_covers(tx, new):
+        tx.warn(queue_trigger.RUNNING_NOT_CAPPED)
+
+
+def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Trigger:
+    """Work out when it is next due. An edit that leaves the schedule alone leaves that alone too."""
+    changed = {option.name for option in options.differing(old, new)} if old else set(TIMES)
+    rescheduled = not changed.isdisjoint((*TIMES, "calendar", "on-holiday"))
+    if not rescheduled and "disabled" not in changed:
+        return new
+    due_since = old.next_at if old and old.next_at is not None and old.next_at <= tx.now else None
+    if old and not changed.isdisjoint(TIMES):
+        anchor = float(int(tx.now)) if "every" in changed else old.anchor
+        new = new._replace(anchor=anchor, scheduled_since=due_since or tx.now, settled_until=None)
+    tx.cached("clock", lambda: catalog.see_clock(tx.db, tx.now))
+    if old and due_since and _still_due(tx, old, new, due_since):
+        return new
+    next_at = None
+    if new.queue is None:
+        next_at = _first_due(tx, new)
+        # Only a calendar can keep a time that is due from firing.
+        if (rescheduled or not new.disabled) and (next_at is None or new.calendar):
+            schedules.check_can_fire(tx, new, strict=strict and rescheduled)
+    if old:
+        missed_times.record_dropped(tx, old, "disabled" if new.disabled else "edited")
+    return new._replace(next_at=None if new.disabled else next_at)
+
+
+def _first_due(tx: Txn, trigger: Trigger) -> float | None:
+    if not (alike := schedules.likeness(trigger)):
+        return schedules.first_due(tx, trigger)
+    return tx.cached(alike, lambda: schedules.first_due(tx, trigger))
+
+
+def _still_due(tx: Txn, old: Trigger, new: Trigger, since: float) -> bool:
+    """Whether a firing that waits for a pass is also the new schedule's latest."""
+    if new.disabled or old.queue is not None or new.queue is not None:
+        return False
+    before, after = (schedules.schedule(tx, each).last_firing(since - 1, tx.now) for each in (old, new))
+    return before is not None and before == after
+
+
+def _switched(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
+    if new.disabled and not (old and old.disabled):
+        by = new.disabled_by or ("operator" if old else "setup")
+        reason = "disabled by an operator" if by == "operator" else "disabled by a file" if old else "added as disabled"
+        return new._replace(disabled_by=by, disabled_reason=reason)
+    if old and old.disabled and not new.disabled:
+        new = new._replace(disabled_by=None, disabled_reason=None, auto_disabled=False, acknowledged=False)
+        new = new._replace(launch_failures=0, faults=0)
+        if new.expired(tx.now):
+            tx.notes.append(f"The --disable-at time of {quoted(new.name)} has passed, so it was cleared.")
+            return new._replace(disable_at=None)
+    return new
+
+
+def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict: bool) -> Trigger:
+    process = catalog.get(tx.db, Process, new.process)
+    if new.queue is not None and not catalog.find(tx.db, Queue, new.queue):
+        queues.create(tx, new.queue, {"folder": [process.folder]})
+        tx.notes.append(f"Created queue {quoted(new.queue)}.")
+    check(tx, new, process)
+    if process.package and not new.packaged and not (old and (old.queue, old.process) == (new.queue, new.process)):
+        _refuse_if_required(new, process.package)
+    if strict and new.expired(tx.now) and not (old and old.disable_at == new.disable_at):
+        raise InvalidError("--disable-at is in the past.", "Give a later time, or use --disabled in its place.")
+    new = _schedule(tx, old, _switched(tx, old, new), strict=strict)
+    targets.caution(tx, old, new, process.folder, confirmed=confirmed)
+    _advise(tx, old, new)
+    new = audit.save(tx, old, new._replace(backoff=0.0, backoff_until=None, held=False) if old else new)
+    if old and new.process != old.process:
+        _drop_owned_process(tx, old)
+    if new.queue is None:
+        missed_times.record_vanished(tx, new, missed_times.owed(tx, old) if old else None)
+        return new
+    verb = "created" if old is None else "enabled" if old.disabled else "edited"
+    return queue_trigger.evaluate(tx, new, f"the trigger was {verb}")
+
+
+def _owned_process(tx: Txn, trigger: Trigger) -> Process | None:
+    """The process that came with this trigger, as long as no other trigger uses it."""
+    process = catalog.find(tx.db, Process, trigger.name)
+    if process and process.implicit:
+        users = catalog.having(tx.db, Trigger, process=process.name)
+        if all(user.name == trigger.name for user in users):
+            return process
+    return None
+
+
+def _drop_owned_process(tx: Txn, trigger: Trigger) -> None:
+    if trigger.process == trigger.name and _owned_process(tx, trigger):
+        if jobs.unfinished(tx.db, process=trigger.name):
+            tx.notes.append(f"Kept process {quoted(trigger.name)}: an unfinished job still needs it.")
+        else:
+            processes.delete(tx, trigger.name)
+
+
+def add(
+    tx: Txn,
+    name: str,
+    given: Given,
+    directory: str = "",
+    *,
+    confirmed: bool = False,
+    strict: bool = True,
+    packaged: bool = False,
+    quiet: bool = False,
+) -> Trigger:
+    """Add a trigger. Without `strict`, one whose times have all passed is taken with a warning."""
+    own, of_process = _split(given)
+    existing = catalog.find(tx.db, Trigger, name)
+    blank = Trigger(name, packaged=packaged, created_at=tx.now, anchor=float(int(tx.now)), scheduled_since=tx.now)
+    trigger = _draft(tx, blank, own, directory, existing.timezone if existing else "")
+    if trigger.process and of_process:
+        cause = f"--process names a process that exists, so {next(iter(of_process))} cannot be given here."
+        raise UsageError(cause, "Change the process with `rpatrig process edit`.")
+    if not trigger.process:
+        if "command" not in of_process and "shell" not in of_process:
+            raise UsageError("the trigger has nothing to run.", "Give a command after `--`, --shell or --process.")
+        trigger = trigger._replace(process=name)
+        processes.add(tx, name, of_process, directory, implicit=True)
+        if not existing and not quiet:
+            tx.notes.append(f"Created process {quoted(name)}.")
+    if existing:
+        # Switching it on or off since, or its reaching --disable-at, does not make a repeated add differ.
+        return editing.same_as(existing, trigger._replace(disabled=existing.disabled))
+    return _save(tx, None, trigger, confirmed=confirmed, strict=strict)
+
+
+def _refuse_if_packaged(trigger: Trigger) -> None:
+    if trigger.packaged:
+        cause = f"trigger {quoted(trigger.name)} follows the package of process {quoted(trigger.process)}."
+        hint = f"Edit the package's rpatrig.toml, and run: {processes.install_command(trigger.process)}"
+        raise ConflictError(cause, hint)
+
+
+def _as_a_pass_would_leave(tx: Txn, trigger: Trigger) -> Trigger:
+    """Let a --disable-at that has come take effect now, or the next pass would undo the enabling that follows."""
+    return auto_disable.expire(tx, trigger) if trigger.expired(tx.now) and not trigger.disabled else trigger
+
+
+def edit(
+    tx: Txn,
+    name: str,
+    given: Given,
+    directory: str = "",
+    *,
+    confirmed: bool = False,
+    strict: bool = True,
+    packaged: bool = False,
+) -> Trigger:
+    """Change the options given. Only its package, saying so with `packaged`, may edit a package's trigger."""
+    old = catalog.get(tx.db, Trigger, name)
+    if not packaged:
+        _refuse_if_packaged(old)
+    own, of_process = _split(given)
+    if "disabled" in own and not editing.read(tx, Trigger, {"disabled": own["disabled"]}, directory)["disabled"]:
+        old = _as_a_pass_would_leave(tx, old)
+    new = _draft(tx, old, own, directory)
+    if not new.process:
+        raise UsageError("a trigger needs a process, so it cannot be unset.")
+    if of_process:
+        if new.process != name or not _owned_process(tx, old):
+            cause = f"process {quoted(new.process)} is not this trigger's alone, so it is not edited through it."
+            raise ConflictError(cause, "Use `rpatrig process edit`.")
+        process_before = catalog.get(tx.db, Process, name)
+        if processes.edit(tx, name, of_process, directory, check_users=False) == process_before and new == old:
+            return old
+    elif new == old:
+        return old
+    return _save(tx, old, new, confirmed=confirmed, strict=strict)
+
+
+def restated(tx: Txn, old: Trigger, given: Given, directory: str) -> Trigger:
+    """The trigger with these as its only options. Left out, its zone is its calendar's or else stays."""
+    usual_zone = "" if given.get("calendar") else old.timezone
+    new = _draft(tx, old._replace(**_UNSET), given, directory, usual_zone)
+    if not old.disabled:
+        return new._replace(disabled_by=DisabledBy.SETUP) if new.disabled else new
+    # Switching these on would undo a safeguard or a person's decision, or clear the time that ended them.
+    stays_off = (
+        old.auto_disabled or new.expired(tx.now) or (old.disabled_by == DisabledBy.OPERATOR and "disabled" not in given)
+    )
+    return new._replace(disabled=True) if stays_off else new
+
+
+def restate(tx: Txn, old: Trigger, given: Given, directory: str, *, confirmed: bool, packaged: bool = False) -> Trigger:
+    if not packaged:
+        _refuse_if_packaged(old)
+    if (new := restated(tx, old, given, directory)) == old:
+        return old
+    return _save(tx, old, new, confirmed=confirmed, strict=False)
+
+
+def enable(tx: Txn, name: str) -> Trigger:
+    """Switch it on. For one that is on, this still ends a back-off."""
+    old = _as_a_pass_would_leave(tx, catalog.get(tx.db, Trigger, name))
+    if not old.disabled and old.backoff_until is None:
+        return catalog.update(tx.db, old, launch_failures=0, faults=0)
+    return _save(tx, old, old._replace(disabled=False), confirmed=True, strict=False)
+
+
+def disable(tx: Txn, name: str) -> Trigger:
+    """Switch it off. For one that was disabled automatically, this says that someone has seen it."""
+    old = catalog.get(tx.db, Trigger, name)
+    if old.disabled:
+        return catalog.update(tx.db, old, acknowledged=bool(old.auto_disabled), disabled_by=DisabledBy.OPERATOR)
+    return _save(tx, old, old._replace(disabled=True), confirmed=True, strict=False)
+
+
+def delete(tx: Txn, name: str, *, keep_process: bool = False) -> None:
+    trigger = catalog.get(tx.db, Trigger, name)
+    missed_times.record_dropped(tx, trigger, "deleted")
+    editing.remove(tx, trigger)
+    if pending := [job for job in jobs.unfinished_of(tx.db, name) if job.state == JobState.PENDING]:
+        for job in pending:
+            job_control.cancel(tx, job, "its trigger was deleted")
+        tx.notes.append(f"Stopped {counted(len(pending), 'pending job')}.")
+    if not keep_process:
+        _drop_owned_process(tx, trigger)
+
+
+def in_words(tx: Txn, trigger: Trigger) -> str:
+    if trigger.queue is None:
+        return schedules.schedule(tx, trigger).describe()
+    words = f"from {counted(trigger.min_items, 'item')} in queue {trigger.queue}"
+    if trigger.max_jobs > 1:
+        words += f", up to {trigger.max_jobs} jobs, one more per {counted(trigger.items_per_job or 1, 'item')}"
+    return words + (f", {trigger.window}" if trigger.window else "") + (", on working days" if trigger.calendar else "")

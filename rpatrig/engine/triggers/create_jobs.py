@@ -1,0 +1,115 @@
+"""Creating a trigger's jobs, and how many a time trigger's strategy leaves to create."""
+
+import json
+from typing import Any, NamedTuple
+
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import values
+from rpatrig.model.definitions import Process, Target, Trigger
+from rpatrig.model.events import EventKind, Level
+from rpatrig.model.jobs import Job
+from rpatrig.model.wording import listed
+from rpatrig.store import catalog, jobs
+
+ALREADY_PENDING = "The robots already have pending jobs for this process"
+
+
+class Order(NamedTuple):
+    """Jobs for one target."""
+
+    job: Job  # what each will look like
+    to_create: int
+    working: str
+
+
+def merged_inputs(process: Process, trigger: Trigger, given: dict[str, Any] | None = None) -> dict[str, Any]:
+    return {**json.loads(process.inputs), **json.loads(trigger.inputs), **(given or {})}
+
+
+def most_running(tx: Txn, trigger: Trigger) -> int | None:
+    """How many of a time trigger's jobs may run at once on a target, if its strategy sets a limit."""
+    return trigger.jobs if (trigger.strategy or tx.settings.jobs_count_strategy) == "per-trigger" else None
+
+
+def blueprint(
+    tx: Txn,
+    trigger: Trigger,
+    target: Target,
+    *,
+    scheduled_for: float | None = None,
+    inputs: dict[str, Any] | None = None,
+    manual: bool = False,
+) -> Job:
+    process = catalog.get(tx.db, Process, trigger.process)
+    merged = trigger.inputs
+    if inputs or process.inputs != "{}":
+        merged = values.as_json(merged_inputs(process, trigger, inputs))
+    return Job(
+        0,
+        process.name,
+        trigger.name,
+        trigger.queue,
+        process.folder,
+        process.priority if trigger.priority is None else trigger.priority,
+        merged,
+        *target,
+        manual=manual,
+        scheduled_for=scheduled_for,
+        created_at=tx.now,
+        stop_after=trigger.stop_after or process.stop_after,
+        kill_after=trigger.kill_after or process.kill_after,
+        alert_pending=trigger.alert_pending,
+        alert_running=trigger.alert_running,
+        due_at=tx.now + trigger.alert_pending,
+        max_log=trigger.max_log or process.max_log,
+        max_running=most_running(tx, trigger) if trigger.queue is None else None,
+    )
+
+
+def create(tx: Txn, job: Job, count: int) -> list[int]:
+    ids = jobs.insert(tx.db, job, count)
+    tx.jobs_created += ids
+    if ids:
+        tx.db.announce()
+    return ids
+
+
+def named(ids: list[int]) -> str:
+    return f"job {ids[0]}" if len(ids) == 1 else f"{len(ids)} jobs ({listed(ids, 5)})"
+
+
+def order(tx: Txn, trigger: Trigger, job: Job, strategy: str | None = None) -> Order:
+    """Take off the trigger's count what its strategy says is already there."""
+    strategy = strategy or trigger.strategy or tx.settings.jobs_count_strategy
+    if strategy == "per-process":
+        taken_off = jobs.count_pending_alike(tx.db, job.process, job.target, job.inputs, trigger.jobs)
+        less = f" - {taken_off}{('+' if taken_off == trigger.jobs else '')} pending for the process"
+    elif strategy == "per-trigger":
+        taken_off = jobs.count_unfinished_on(tx.db, trigger.name, job.target)
+        less = f" - {taken_off} unfinished for the trigger"
+    else:
+        taken_off, less = 0, ""
+    to_create = max(0, trigger.jobs - taken_off)
+    where = f" on {job.target}" if any(job.target) else ""
+    return Order(job, to_create, f"{strategy}{where}: {trigger.jobs} asked for{less} = {to_create}")
+
+
+def orders_for(tx: Txn, trigger: Trigger, scheduled_for: float) -> list[Order]:
+    """What a scheduled time creates on each of the trigger's targets, as jobs stand now."""
+    blueprints = (blueprint(tx, trigger, target, scheduled_for=scheduled_for) for target in trigger.targets)
+    return [order(tx, trigger, job) for job in blueprints]
+
+
+def fill(tx: Txn, trigger: Trigger, orders: list[Order], occasion: str) -> list[int]:
+    """Create the jobs, and record what was created and what was skipped."""
+    ids = [job_id for each in orders for job_id in create(tx, each.job, each.to_create)]
+    if ids:
+        detail = "\n".join(each.working for each in orders if each.to_create)
+        tx.record(Level.INFO, EventKind.FIRED, f"{occasion}: created {named(ids)}", detail=detail, trigger=trigger.name)
+        if jobs.has_active(tx.db, trigger.name):
+            message = "An earlier job is still running. To never overlap, use --strategy per-trigger with --jobs 1"
+            tx.record(Level.WARNING, EventKind.OVERLAP, message, trigger=trigger.name)
+    if skipped := [each.working for each in orders if not each.to_create]:
+        detail = "\n".join([occasion, *skipped])
+        tx.record(Level.WARNING, EventKind.SKIPPED, ALREADY_PENDING, detail=detail, trigger=trigger.name, repeats=True)
+    return ids

@@ -1,0 +1,1 @@
+"""Files of days off: CSV and iCalendar."""

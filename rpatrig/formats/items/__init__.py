@@ -1,0 +1,1 @@
+"""Files of items: CSV, JSON and JSON Lines."""

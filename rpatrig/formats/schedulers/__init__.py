@@ -1,0 +1,1 @@
+"""Other schedulers' files: crontabs, systemd units and Orchestrator's schedules."""

@@ -1,0 +1,1 @@
+"""Set-up files and packages."""

@@ -1,0 +1,77 @@
+"""Jobs, and how their runs begin and end."""
+
+from typing import NamedTuple
+
+from rpatrig.model import limits
+from rpatrig.model.definitions import Account, Process, Target
+from rpatrig.model.items import Outcome
+from rpatrig.model.states import EndKind, JobState, Progress
+
+
+class Job(NamedTuple):
+    id: int
+    process: str
+    trigger: str
+    queue: str | None
+    folder: str
+    priority: int
+    inputs: str
+    target_account: str
+    target_machine: str
+    target_host: str
+    manual: bool  # an operator asked for it, so its trigger's window and calendar do not hold it
+    scheduled_for: float | None
+    created_at: float
+    stop_after: float | None
+    kill_after: float | None
+    alert_pending: float
+    alert_running: float | None
+    due_at: float | None  # when it is overdue or, if it is suspended, resumes
+    max_log: int = limits.LOG_BYTES
+    max_running: int | None = None  # it waits while this many of its trigger's jobs run on its target
+    state: JobState = JobState.PENDING
+    runs: int = 0
+    account: str | None = None
+    machine: str | None = None
+    host: str | None = None
+    started_at: float | None = None
+    ended_at: float | None = None
+    exit_code: int | None = None
+    reason: str | None = None
+    output: str | None = None
+    log_tail: str | None = None
+    overdue: bool = False
+    operator_stopped: bool = False
+    suspending: bool = False
+    resume_at: float | None = None
+    resumed_by: str | None = None  # None when its time resumed it
+    headway: Progress = Progress.NONE
+    failures_in_a_row: int = 0  # those that it reported with `item fail`
+
+    @property
+    def target(self) -> Target:
+        return Target(self.target_account, self.target_machine, self.target_host)
+
+
+class Launch(NamedTuple):
+    """All that is needed to run a job without asking the database again."""
+
+    job: Job
+    process: Process
+    account: Account
+    timezone: str  # its trigger's
+
+
+class Ending(NamedTuple):
+    """How one run of a job's command ended."""
+
+    how: EndKind = EndKind.EXITED
+    exit_code: int | None = None
+    reason: str | None = None
+    stopped: bool = False  # it had been told to stop, or was killed
+    output: str | None = None
+    log_tail: str | None = None
+    seconds_ago: float = 0.0
+    killed: bool = False
+    by_operator: bool = False  # a person's request reached it, which the database may not have heard of
+    unrecorded: tuple[tuple[str, Outcome], ...] = ()  # claims whose results the database could not take

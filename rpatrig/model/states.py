@@ -1,0 +1,106 @@
+"""The states of jobs and items, and which may follow which. The values are stored, and printed in JSON."""
+
+from enum import StrEnum
+
+
+class JobState(StrEnum):
+    PENDING = "pending"
+    RESUMED = "resumed"  # was suspended, and waits for a runtime again
+    RUNNING = "running"
+    STOPPING = "stopping"
+    TERMINATING = "terminating"  # being killed
+    SUSPENDED = "suspended"
+    SUCCESSFUL = "successful"
+    FAULTED = "faulted"
+    STOPPED = "stopped"
+
+
+WAITING_STATES = (JobState.PENDING, JobState.RESUMED)
+ACTIVE_STATES = (JobState.RUNNING, JobState.STOPPING, JobState.TERMINATING)  # these hold a runtime
+FINAL_STATES = (JobState.SUCCESSFUL, JobState.FAULTED, JobState.STOPPED)
+UNFINISHED_STATES = (*WAITING_STATES, *ACTIVE_STATES, JobState.SUSPENDED)
+
+_UNSTARTED = (JobState.RUNNING, JobState.FAULTED, JobState.STOPPED)
+JOB_TRANSITIONS: dict[JobState, tuple[JobState, ...]] = {
+    JobState.PENDING: _UNSTARTED,
+    JobState.RESUMED: _UNSTARTED,
+    # It goes back to waiting only if its command was never started.
+    JobState.RUNNING: (JobState.STOPPING, JobState.TERMINATING, JobState.SUSPENDED, *FINAL_STATES, *WAITING_STATES),
+    JobState.STOPPING: (JobState.STOPPING, JobState.TERMINATING, *FINAL_STATES),
+    JobState.TERMINATING: (JobState.TERMINATING, JobState.STOPPED, JobState.FAULTED),
+    # It goes straight to running only if the database has lost its resumption.
+    JobState.SUSPENDED: (JobState.RESUMED, JobState.STOPPED, JobState.RUNNING),
+    **dict.fromkeys(FINAL_STATES, ()),
+}
+
+
+class ItemState(StrEnum):
+    NEW = "new"
+    IN_PROGRESS = "in-progress"
+    SUCCESSFUL = "successful"
+    FAILED = "failed"
+    ABANDONED = "abandoned"  # nobody knows whether it was done
+    REMOVED = "removed"  # deleted; the row only keeps its unique reference taken
+    POSTPONED = "postponed"  # only ever an attempt's: the item itself is new again
+
+
+# Those in which users see an item.
+ITEM_STATES = (ItemState.NEW, ItemState.IN_PROGRESS, ItemState.SUCCESSFUL, ItemState.FAILED, ItemState.ABANDONED)
+
+_RESULTS = (ItemState.SUCCESSFUL, ItemState.FAILED, ItemState.ABANDONED)
+ITEM_TRANSITIONS: dict[ItemState, tuple[ItemState, ...]] = {
+    ItemState.NEW: (ItemState.IN_PROGRESS, ItemState.REMOVED),
+    ItemState.IN_PROGRESS: (*_RESULTS, ItemState.NEW),
+    ItemState.SUCCESSFUL: (ItemState.REMOVED,),
+    ItemState.FAILED: (ItemState.NEW, ItemState.REMOVED),
+    # Its worker may still report, or an operator may say how it went.
+    ItemState.ABANDONED: (*_RESULTS, ItemState.NEW, ItemState.REMOVED),
+    ItemState.REMOVED: (),
+}
+
+
+class Failure(StrEnum):
+    """Why an attempt at an item did not succeed."""
+
+    BUSINESS = "business"  # the item itself is wrong, so it is never retried
+    APPLICATION = "application"
+    INTERRUPTED = "interrupted"  # it may have been done, so the item is abandoned
+
+
+class Progress(StrEnum):
+    """How a job has got on with its queue. When the job ends, this decides whether its trigger backs off."""
+
+    NONE = "none"
+    FOUND_NOTHING = "idle"
+    ONLY_FAILURES = "failed"
+    SOME = "progress"
+    FAILURE_LIMIT = "tripped"
+
+
+class EndKind(StrEnum):
+    """How one run of a job came to its end."""
+
+    EXITED = "exited"
+    UNLAUNCHABLE = "unlaunchable"
+    STARVED = "starved"  # no process or descriptor was free, so the job waits again
+    FAILURE_LIMIT = "tripped"  # too many of its items failed in a row
+    LOST = "lost"
+    CANCELLED = "cancelled"  # it was stopped while it held no runtime
+
+
+class TriggerKind(StrEnum):
+    TIME = "time"
+    QUEUE = "queue"
+
+
+class DisabledBy(StrEnum):
+    OPERATOR = "operator"
+    SETUP = "setup"  # it was added as disabled, or a file says so
+    EXPIRY = "expiry"
+    FAILURE = "failure"
+
+
+class HostStatus(StrEnum):
+    CONNECTED = "connected"
+    DISCONNECTED = "disconnected"
+    UNRESPONSIVE = "unresponsive"

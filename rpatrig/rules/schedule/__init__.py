@@ -1,0 +1,1 @@
+"""When a time trigger fires."""

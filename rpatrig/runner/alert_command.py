@@ -1,0 +1,97 @@
+"""Running the alert command, in a detached process so that it can hold up nothing."""
+
+import fcntl
+import os
+import signal
+from contextlib import suppress
+from functools import partial
+
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.scheduler import alerts
+from rpatrig.engine.transaction import Engine
+from rpatrig.model import json_output, times
+from rpatrig.model.definitions import Settings
+from rpatrig.model.errors import RpatrigError
+from rpatrig.model.events import Event
+from rpatrig.runner.posix import detach
+from rpatrig.store import events
+from rpatrig.system import shortage, surroundings
+
+
+def send_due(engine: Engine) -> None:
+    """Start a courier if an alert is waiting and this computer has none at work."""
+    with engine.transaction("read") as tx:
+        if not events.next_to_deliver(tx.db, tx.now):
+            return
+    os.makedirs(engine.db.workdir, 0o700, exist_ok=True)
+    lock = os.open(f"{engine.db.workdir}/courier", os.O_CREAT | os.O_RDWR, 0o600)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(lock)
+        return
+    try:
+        detach.detach(engine, partial(_deliver_all, lock), keep=lock)
+    except OSError as error:
+        if not shortage.is_shortage(error):  # Otherwise the next pass tries again.
+            raise
+    os.close(lock)
+
+
+def wait_until_sent(engine: Engine) -> None:
+    send_due(engine)
+    with suppress(FileNotFoundError), open(f"{engine.db.workdir}/courier", "rb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+
+
+def _deliver_all(lock: int, engine: Engine) -> None:
+    with suppress(RpatrigError):  # What is left stays in the outbox for the next courier.
+        while not detach.terminated():
+            with engine.transaction("write") as tx:
+                event, settings = alerts.take(tx), tx.settings
+                if event is None:
+                    # Let go before the commit, so that whoever raises the next alert can start a courier.
+                    fcntl.flock(lock, fcntl.LOCK_UN)
+                    return
+            failure = _deliver(engine, event, settings)
+            with engine.transaction("write") as tx:
+                alerts.settle(tx, event, failure)
+
+
+def _deliver(engine: Engine, event: Event, settings: Settings) -> str | None:
+    """Run the command for one alert, and say why it failed, if it did."""
+    import subprocess
+    import tempfile
+
+    from rpatrig.runner import environment
+    from rpatrig.runner.posix.command import exit_status
+
+    variables = environment.basic(environment.own_user()) | {
+        "PATH": environment.with_rpatrig(settings.alert_path),
+        "RPATRIG_ALERT": event.message,
+        surroundings.IN_ALERT_COMMAND: "1",
+    }
+    alert = json_output.to_json(shapes.event(event, times.zone(settings.timezone)))
+    with tempfile.TemporaryFile() as said:
+        try:
+            command = subprocess.Popen(
+                settings.alert_command or "",
+                shell=True,
+                stdin=subprocess.PIPE,
+                stdout=said,
+                stderr=said,
+                cwd=settings.alert_cwd if os.path.isdir(settings.alert_cwd) else "/",
+                env=variables | environment.database(engine),
+                process_group=0,
+            )
+            command.communicate(f"{alert}\n".encode(), timeout=alerts.TIME_LIMIT)
+        except (OSError, ValueError) as error:
+            return f"it could not be started: {error}"
+        except subprocess.TimeoutExpired:
+            os.killpg(command.pid, signal.SIGKILL)
+            command.wait()
+            return f"it was killed after {times.format_duration(alerts.TIME_LIMIT)}"
+        said.seek(max(0, said.seek(0, os.SEEK_END) - 500))
+        last_words = said.read(500).decode(errors="replace").replace("\0", "").strip()
+    _, words = exit_status(command.returncode)
+    return words and "\n".join(filter(None, (words, last_words)))

@@ -1,0 +1,1 @@
+"""Running jobs with what POSIX offers: forks, sessions, signals and named pipes."""

@@ -1,0 +1,106 @@
+"""The pipe between a job and its log, and who empties it.
+
+A job cannot truncate a pipe by opening /dev/stderr. It holds this one open for reading too, so it never gets SIGPIPE.
+Its supervisor empties it. A shell stands by, at a fraction of Python's cost, and turns into this module's program
+if the supervisor dies or the job leaves something running. If that is killed too, the next pass starts another.
+"""
+
+import fcntl
+import json
+import os
+import select
+import signal
+from contextlib import suppress
+
+from rpatrig.runner.job_log import LogWriter
+from rpatrig.runner.posix.run_files import RunFiles
+from rpatrig.system import package
+from rpatrig.system.secrets import Secrets
+
+_CHUNK = 1 << 16
+_MOST_BUFFERED = 1 << 20  # in any pipe
+_ORDER = "RPATRIG_LOG_TO_KEEP"
+# Its input ends when we do. Its output is the pipe's reading end, and its error the lock that says it is there.
+_STAND_BY = 'trap "" HUP INT TERM; read _; exec "$@" <&1 3<&2 >/dev/null 2>&1'
+
+
+def _stand_by(files: RunFiles, limit: int, secrets: Secrets, reader: int, lock: int, *, alone: bool) -> tuple[int, int]:
+    """Start the shell. Returns its process id, and the descriptor whose closing wakes it."""
+    command, variables = package.interpreter_for("rpatrig.runner.posix.log_pipe")
+    variables[_ORDER] = json.dumps([files.log, limit, *secrets.as_arguments()])
+    waited_on, waker = os.pipe()
+    streams = [(os.POSIX_SPAWN_DUP2, source, stream) for stream, source in enumerate((waited_on, reader, lock))]
+    try:
+        argv = ["sh", "-c", _STAND_BY, "rpatrig-log", *command]
+        return os.posix_spawn("/bin/sh", argv, variables, file_actions=streams, setsid=alone), waker
+    except OSError:
+        os.close(waker)
+        raise
+    finally:
+        os.close(waited_on)
+
+
+class LogPipe:
+    def __init__(self, files: RunFiles, limit: int, secrets: Secrets, owner: int, *, new: bool) -> None:
+        self.log = LogWriter(files.log, limit, secrets, new=new)
+        with suppress(FileExistsError):
+            os.mkfifo(files.log_pipe, 0o600)
+        self._reader = os.open(files.log_pipe, os.O_RDONLY | os.O_NONBLOCK)
+        self.for_command = os.open(files.log_pipe, os.O_RDWR)
+        if owner != os.geteuid():
+            os.fchown(self.for_command, owner, -1)  # So that it can open /dev/stderr.
+        lock = os.open(files.journal, os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        self._standby, self._waker = _stand_by(files, limit, secrets, self._reader, lock, alone=False)
+
+    def fileno(self) -> int:
+        return self._reader
+
+    def empty(self, *, final: bool = False) -> bool:
+        """Move what is waiting into the log, and say whether anything may still write."""
+        has_writer = True
+        with suppress(BlockingIOError):
+            for _ in range(_MOST_BUFFERED // _CHUNK):
+                if not (data := os.read(self._reader, _CHUNK)):
+                    has_writer = False
+                    break
+                self.log.write(data)
+        if final:
+            self.log.write(b"", final=True)
+        return has_writer
+
+    def close(self) -> None:
+        """Finish the log, or leave it to the shell if the job has left a process that holds the pipe."""
+        os.close(self.for_command)
+        if not self.empty(final=True):
+            with suppress(OSError):
+                os.kill(self._standby, signal.SIGKILL)
+                os.waitpid(self._standby, 0)
+        self.log.flush()
+        os.close(self._waker)
+
+
+def revive(files: RunFiles, limit: int, secrets: Secrets) -> None:
+    """Have a job's pipe emptied, if output is waiting in it and nobody else does."""
+    with suppress(OSError), open(files.journal, "rb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with open(os.open(files.log_pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+            if select.select([pipe], [], [], 0)[0]:
+                os.close(_stand_by(files, limit, secrets, pipe.fileno(), lock.fileno(), alone=True)[1])
+
+
+def _keep_log() -> None:
+    path, limit, given, files = json.loads(os.environ[_ORDER])
+    try:
+        log = LogWriter(path, limit, Secrets(given, files))
+    except OSError:
+        log = LogWriter(os.devnull, limit, Secrets())  # The job must go on, even with nowhere to write.
+    os.set_blocking(0, True)
+    while data := os.read(0, _CHUNK):
+        log.write(data)
+    log.write(b"", final=True)
+    log.flush()
+
+
+if __name__ == "__main__":
+    _keep_log()
