@@ -54,7 +54,7 @@ class _Timeline:
         """The latest time that was scheduled, had a firing moved to it, or is on record as fired."""
         found = []
         if until >= self._since:
-            if (first := schedules.first_due(Txn(self._tx.db, self._since), self._bare)) is not None:
+            if (first := schedules.first_due(Txn(self._tx.db, self._since, self._tx.caller), self._bare)) is not None:
                 found.append(schedules.schedule(self._tx, self._bare).last_firing(first - 1, until))
             if self._trigger.on_holiday != "skip":
                 found.append(self._plan.last_firing(self._since, until))
