@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 import rpatrig
-from rpatrig.engine import queues
+from rpatrig.engine.setup import queues
 from rpatrig.store import items
 from tests.support.shell import eventually
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import rpatrig
-from rpatrig.engine import job_control, queues
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.setup import queues
 from rpatrig.store import catalog
 from rpatrig.store.state_file import back_up
 from tests.support.shell import eventually

@@ -2,9 +2,11 @@
 
 import pytest
 
-from rpatrig.engine import applying, job_control, queues, triggers
-from rpatrig.formats.setup_toml import read_setup
-from rpatrig.model.records import Process
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.setup import apply as applying
+from rpatrig.engine.setup import queues, triggers
+from rpatrig.formats.setup.setup_file import read_setup
+from rpatrig.model.definitions import Process
 from rpatrig.store import catalog
 from tests.support.world import World
 

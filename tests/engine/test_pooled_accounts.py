@@ -2,10 +2,12 @@
 
 import pytest
 
-from rpatrig.engine import applying, exporting, fleet, job_control
-from rpatrig.formats.setup_toml import read_setup, write_setup
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.setup import apply as applying
+from rpatrig.engine.setup import export, fleet
+from rpatrig.formats.setup.setup_file import read_setup, write_setup
+from rpatrig.model.definitions import Account
 from rpatrig.model.errors import RpatrigError
-from rpatrig.model.records import Account
 from rpatrig.store import catalog
 
 NEVER = "0 0 1 1 *"
@@ -83,7 +85,7 @@ def test_a_resumed_job_does_not_get_secrets_that_its_account_was_given_meanwhile
 
 def test_pooled_survives_export_and_apply(world):
     world.do(fleet.add, Account, "erp-robot", SECRET | {"pooled": True})
-    text = write_setup(world.do(exporting.export))
+    text = write_setup(world.do(export.export))
     world.do(fleet.edit, Account, "erp-robot", {"pooled": False})
     apply(world, text)
     assert catalog.get(world.db, Account, "erp-robot").pooled

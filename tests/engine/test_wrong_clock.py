@@ -1,6 +1,7 @@
 """A clock that is wrong for one pass, and then comes back."""
 
-from rpatrig.engine import calendars, job_control, queues, triggers
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.setup import calendars, queues, triggers
 from tests.support.world import at
 
 DAILY = "0 9 * * *"

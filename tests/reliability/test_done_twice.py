@@ -8,10 +8,12 @@ import time
 import psutil
 import pytest
 
-from rpatrig.engine import claims, job_control, queues
-from rpatrig.engine.why.explanation import explain
-from rpatrig.engine.why.waits import Waits
-from rpatrig.model.activity import Outcome
+from rpatrig.engine.items import claims
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.reports.why.explanation import explain
+from rpatrig.engine.reports.why.waits import Waits
+from rpatrig.engine.setup import queues
+from rpatrig.model.items import Outcome
 from tests.support.shell import eventually
 
 NEVER = "0 0 1 1 *"

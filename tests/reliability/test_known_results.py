@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from rpatrig.engine import queues
+from rpatrig.engine.setup import queues
 from tests.support import postgres
 from tests.support.shell import Shell, eventually
 from tests.support.world import World

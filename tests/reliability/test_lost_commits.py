@@ -10,7 +10,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from rpatrig.engine import job_control
+from rpatrig.engine.jobs import job_control
 from tests.support import postgres
 from tests.support.shell import Shell, eventually, is_alive
 from tests.support.world import World
