@@ -14,13 +14,7 @@ from rpatrig.engine.items import add_items
 from rpatrig.engine.items.worker import NotAttemptedError, Worker
 from rpatrig.model import definitions, json_text, limits, times
 from rpatrig.model.caller import Interface
-from rpatrig.model.errors import (
-    BusinessError,
-    FailureLimitError,
-    InvalidError,
-    OutageError,
-    RpatrigError,
-)
+from rpatrig.model.errors import BusinessError, FailureLimitError, InvalidError, OutageError, RpatrigError
 from rpatrig.model.items import NORMAL, NewItem, Outcome, checked_reference, parse_priority
 from rpatrig.model.items import Item as StoredItem
 from rpatrig.model.states import Failure
@@ -176,7 +170,7 @@ class Queue:
         )
         with shield:
             worker.run(lambda item: _attempt(handler, item, shield, secrets))
-        if worker.tripped:
+        if worker.hit_failure_limit:
             raise FailureLimitError(f"{failure_limit} attempts failed in a row, so the rest were left as they are.")
         return worker.handled
 

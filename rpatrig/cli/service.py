@@ -11,6 +11,7 @@ from rpatrig.cli.declaring import Commands, Json, text_option
 from rpatrig.model import values
 from rpatrig.runner import environment
 from rpatrig.store import opening
+from rpatrig.system import users
 
 commands = Commands("Print what keeps passes running. It installs nothing.", "rpatrig service cron")
 AsHost = Annotated[str | None, text_option("HOST", "The host name to run under.")]
@@ -65,7 +66,7 @@ def systemd(
     """Print a systemd unit that runs the daemon."""
     from rpatrig.formats.schedulers.systemd import unit
 
-    text = unit(_variables(), _argv("daemon", host), environment.own_user().pw_name if system else None)
+    text = unit(_variables(), _argv("daemon", host), users.current().name if system else None)
     if system:
         steps = "/etc/systemd/system/rpatrig.service, then run `systemctl enable --now rpatrig`."
     else:

@@ -8,7 +8,7 @@ import typer
 from rpatrig.cli import output
 from rpatrig.cli.declaring import Commands, Json, text_option
 from rpatrig.cli.demo import Live
-from rpatrig.engine.triggers.queue_trigger import RUNNING_NOT_CAPPED
+from rpatrig.engine.triggers.backlog import RUNNING_NOT_CAPPED
 from rpatrig.model.errors import UsageError
 from rpatrig.model.options import Given
 from rpatrig.model.wording import counted

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from rpatrig.cli.output import safe
 from rpatrig.cli.run_screens import RESULT, Screen, prose, show
-from rpatrig.engine.triggers.queue_trigger import AT_CAPACITY
+from rpatrig.engine.triggers.backlog import AT_CAPACITY
 from rpatrig.model.wording import counted, listed
 from rpatrig.rules.scaling import Scaling
 from rpatrig.simulation.narration import span

@@ -89,7 +89,9 @@ class Txn:
         repeats: bool = False,
     ) -> None:
         """Write an event. With `repeats`, one that says the same as the one before is only counted."""
-        event = events.NewEvent(level, kind, message, detail, trigger, job_id, *span, subject, changed)
+        event = events.NewEvent(
+            Level(level), EventKind(kind), message, detail, trigger, job_id, *span, subject, changed
+        )
         if repeats and events.count_again(self.db, event, self.now):
             return
         is_alert = level == Level.ERROR

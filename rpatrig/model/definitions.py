@@ -138,12 +138,18 @@ class Trigger(NamedTuple):
     arrivals: int = 0
     backoff: float = 0.0
     backoff_until: float | None = None
-    held: bool = False  # its items failed one after another, so claims wait for `backoff_until` too
+    held: bool = False  # a job hit the failure limit, so claims wait for `backoff_until` too
+
+    @property
+    def its_queue(self) -> str:
+        """The queue of a trigger that is known to be a queue trigger."""
+        assert self.queue
+        return self.queue
 
     @property
     def targets(self) -> list[Target]:
-        if self.maps != "[]":
-            return [Target(*pair) for pair in json.loads(self.maps)]
+        if self.maps != "[]":  # Each is stored as it is written: account, machine, and perhaps host.
+            return [Target(account=each[0], machine=each[1], host="".join(each[2:])) for each in json.loads(self.maps)]
         return [Target(self.account or "", self.machine or "", self.host or "")]
 
     @property

@@ -45,7 +45,7 @@ class Job(NamedTuple):
     suspending: bool = False
     resume_at: float | None = None
     resumed_by: str | None = None  # None when its time resumed it
-    headway: Progress = Progress.NONE
+    progress: Progress = Progress.NONE
     failures_in_a_row: int = 0  # those that it reported with `item fail`
 
     @property
@@ -74,4 +74,11 @@ class Ending(NamedTuple):
     seconds_ago: float = 0.0
     killed: bool = False
     by_operator: bool = False  # a person's request reached it, which the database may not have heard of
+    suspending: bool = False  # it asked to be suspended, which the database may have lost
+    resume_at: float | None = None
     unrecorded: tuple[tuple[str, Outcome], ...] = ()  # claims whose results the database could not take
+
+    @property
+    def last_lines(self) -> str | None:
+        """The end of its log, as short as an alert shows it."""
+        return "\n".join(self.log_tail[-2000:].splitlines()[-20:]) if self.log_tail else None

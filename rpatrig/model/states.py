@@ -1,6 +1,9 @@
 """The states of jobs and items, and which may follow which. The values are stored, and printed in JSON."""
 
 from enum import StrEnum
+from typing import TypeVar
+
+S = TypeVar("S", bound=StrEnum)
 
 
 class JobState(StrEnum):
@@ -59,6 +62,16 @@ ITEM_TRANSITIONS: dict[ItemState, tuple[ItemState, ...]] = {
 }
 
 
+def check_transition(what: str, transitions: dict[S, tuple[S, ...]], before: S, after: S) -> None:
+    """Raise if one state may not follow the other. That is a fault of rpatrig's, and never of a user's."""
+    if after not in transitions[before]:
+        raise ValueError(f"{what} cannot go from {before} to {after}")
+
+
+def item_states_before(after: ItemState) -> tuple[ItemState, ...]:
+    return tuple(state for state, following in ITEM_TRANSITIONS.items() if after in following)
+
+
 class Failure(StrEnum):
     """Why an attempt at an item did not succeed."""
 
@@ -85,6 +98,7 @@ class EndKind(StrEnum):
     STARVED = "starved"  # no process or descriptor was free, so the job waits again
     FAILURE_LIMIT = "tripped"  # too many of its items failed in a row
     LOST = "lost"
+    GIVEN_UP = "given-up"  # an operator declared it lost, and it may still be alive
     CANCELLED = "cancelled"  # it was stopped while it held no runtime
 
 

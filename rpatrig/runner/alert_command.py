@@ -1,6 +1,5 @@
 """Running the alert command, in a detached process so that it can hold up nothing."""
 
-import fcntl
 import os
 import signal
 from contextlib import suppress
@@ -15,7 +14,8 @@ from rpatrig.model.errors import RpatrigError
 from rpatrig.model.events import Event
 from rpatrig.runner.posix import detach
 from rpatrig.store import events
-from rpatrig.system import shortage, surroundings
+from rpatrig.system import file_lock, shortage, surroundings, users
+from rpatrig.system.background_log import logged
 
 
 def send_due(engine: Engine) -> None:
@@ -25,13 +25,11 @@ def send_due(engine: Engine) -> None:
             return
     os.makedirs(engine.db.workdir, 0o700, exist_ok=True)
     lock = os.open(f"{engine.db.workdir}/courier", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not file_lock.try_acquire(lock):
         os.close(lock)
         return
     try:
-        detach.detach(engine, partial(_deliver_all, lock), keep=lock)
+        detach.detach(engine, partial(_deliver_all, engine.db.workdir, lock), keep=lock)
     except OSError as error:
         if not shortage.is_shortage(error):  # Otherwise the next pass tries again.
             raise
@@ -41,17 +39,18 @@ def send_due(engine: Engine) -> None:
 def wait_until_sent(engine: Engine) -> None:
     send_due(engine)
     with suppress(FileNotFoundError), open(f"{engine.db.workdir}/courier", "rb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        file_lock.acquire(lock.fileno())
 
 
-def _deliver_all(lock: int, engine: Engine) -> None:
-    with suppress(RpatrigError):  # What is left stays in the outbox for the next courier.
+def _deliver_all(workdir: str, lock: int, engine: Engine) -> None:
+    # What is left stays in the outbox for the next courier.
+    with logged(workdir, "deliver alerts", RpatrigError):
         while not detach.terminated():
             with engine.transaction("write") as tx:
                 event, settings = alerts.take(tx), tx.settings
                 if event is None:
                     # Let go before the commit, so that whoever raises the next alert can start a courier.
-                    fcntl.flock(lock, fcntl.LOCK_UN)
+                    file_lock.release(lock)
                     return
             failure = _deliver(engine, event, settings)
             with engine.transaction("write") as tx:
@@ -66,7 +65,7 @@ def _deliver(engine: Engine, event: Event, settings: Settings) -> str | None:
     from rpatrig.runner import environment
     from rpatrig.runner.posix.command import exit_status
 
-    variables = environment.basic(environment.own_user()) | {
+    variables = environment.basic(users.current()) | {
         "PATH": environment.with_rpatrig(settings.alert_path),
         "RPATRIG_ALERT": event.message,
         surroundings.IN_ALERT_COMMAND: "1",

@@ -20,6 +20,7 @@ from rpatrig.runner.posix.run_files import SHUT_DOWN
 from rpatrig.store import catalog, triggers
 from rpatrig.store.backends.database import Listener
 from rpatrig.system import boot, fifo, package, units
+from rpatrig.system.background_log import logged
 
 # It looks this often even when nothing wakes it, for dead supervisors and for a clock that has jumped.
 _LOOK_EVERY = 1.0
@@ -50,8 +51,8 @@ def _even_if_unheard() -> Iterator[None]:
         pass
 
 
-def _check_out(host: str, engine: Engine) -> None:
-    with suppress(RpatrigError), engine.transaction("write") as tx:
+def _check_out(workdir: str, host: str, engine: Engine) -> None:
+    with logged(workdir, "mark the host as disconnected", RpatrigError), engine.transaction("write") as tx:
         heartbeats.check_out(tx, host)
 
 
@@ -74,8 +75,8 @@ class Daemon:
             self._work()
         except _OutOfTime:
             if self._engine and self._has_passed:
-                with suppress(RpatrigError, OSError):
-                    detach.detach(self._engine, partial(_check_out, self._host))
+                with logged(self._engine.db.workdir, "mark the host as disconnected", RpatrigError, OSError):
+                    detach.detach(self._engine, partial(_check_out, self._engine.db.workdir, self._host))
         except RpatrigError:
             self._outlast_jobs()
             raise
@@ -90,7 +91,7 @@ class Daemon:
             self._sleep(self._try_turn())
         self._stop_listening()
         if self._engine and self._has_passed and self._stopping:
-            _check_out(self._host, self._engine)
+            _check_out(self._engine.db.workdir, self._host, self._engine)
         signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _outlast_jobs(self) -> None:
@@ -107,7 +108,7 @@ class Daemon:
             time.sleep(0.05)
             detach.reap()
         if told:
-            with suppress(RpatrigError, OSError):
+            with logged(engine.db.workdir, "report how the last jobs ended", RpatrigError, OSError):
                 passes.settle_jobs(engine, ProcessLauncher(engine))
                 self._reporter.catch_up(engine)
                 alert_command.wait_until_sent(engine)
@@ -139,7 +140,7 @@ class Daemon:
             if package.was_replaced():  # Its modules no longer fit together.
                 return 0.0
             if isinstance(failure, StatementError) and self._engine:
-                with suppress(RpatrigError, OSError):
+                with suppress(RpatrigError, OSError):  # The failure itself is what gets reported.
                     alert_command.send_due(self._engine)
             if isinstance(failure, BrokenPipeError | FormatError | StatementError):
                 raise

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pwd
 import re
 import sys
 from collections import Counter
@@ -11,14 +10,11 @@ from typing import Any
 
 from rpatrig.engine.transaction import Engine
 from rpatrig.model import json_text, times
-from rpatrig.model.errors import (
-    UnsuitableError,
-)
 from rpatrig.model.items import Item
 from rpatrig.model.jobs import Launch
-from rpatrig.model.wording import quoted
 from rpatrig.system import env_files
 from rpatrig.system.secrets import Secrets
+from rpatrig.system.users import User
 
 _LANG = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 # An environment is limited as a whole, so a wide or wordy item passes the rest on standard input only.
@@ -36,30 +32,8 @@ def scripts_directory() -> str:
     return sysconfig.get_path("scripts")
 
 
-@cache
-def own_user() -> pwd.struct_passwd:
-    try:
-        return pwd.getpwuid(os.geteuid())
-    except KeyError:  # Containers often run under an id that has no entry.
-        uid = os.geteuid()
-        return pwd.struct_passwd((str(uid), "", uid, os.getegid(), "", os.path.expanduser("~"), "/bin/sh"))
-
-
-def user_of(name: str | None) -> pwd.struct_passwd:
-    """The user that a job runs as, provided that this process can become it."""
-    if name is None:
-        return own_user()
-    try:
-        user = pwd.getpwnam(name)
-    except KeyError:
-        raise UnsuitableError(f"this computer has no user {quoted(name)}") from None
-    if os.geteuid() not in (0, user.pw_uid):
-        raise UnsuitableError(f"only root can switch to user {quoted(name)}, and the pass ran as {own_user().pw_name}")
-    return user
-
-
-def basic(user: pwd.struct_passwd) -> dict[str, str]:
-    return {"HOME": user.pw_dir, "USER": user.pw_name, "LOGNAME": user.pw_name, "LANG": _LANG}
+def basic(user: User) -> dict[str, str]:
+    return {"HOME": user.home, "USER": user.name, "LOGNAME": user.name, "LANG": _LANG}
 
 
 def with_rpatrig(path: str) -> str:
@@ -97,9 +71,7 @@ def own_variables(launch: Launch) -> tuple[dict[str, str], Secrets]:
     return stated | from_files, Secrets(from_files, filter(None, paths))
 
 
-def for_job(
-    access: dict[str, str], own: dict[str, str], launch: Launch, user: pwd.struct_passwd, output: str
-) -> dict[str, str]:
+def for_job(access: dict[str, str], own: dict[str, str], launch: Launch, user: User, output: str) -> dict[str, str]:
     """A job's whole environment. `access` is what `database` gave, and `own` what `own_variables` did."""
     job, account = launch.job, launch.account
     access = access if account.os_user is None else {}

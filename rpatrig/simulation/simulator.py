@@ -18,7 +18,7 @@ from rpatrig.engine.jobs.launching import NoLauncher
 from rpatrig.engine.scheduler import passes
 from rpatrig.engine.setup import calendars, fleet, processes, settings, triggers
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import queue_trigger
+from rpatrig.engine.triggers import backlog
 from rpatrig.model import times
 from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Account, Machine, Trigger
 from rpatrig.model.items import NORMAL, NewItem, Outcome
@@ -63,12 +63,12 @@ class _PretendLauncher(NoLauncher):
     def reserve(self, launch: Launch) -> None:
         self._reserved.append(launch.job)
 
-    def committed(self) -> list[tuple[Job, Ending]]:
+    def start_reserved(self) -> list[tuple[Job, Ending]]:
         while self._reserved:
             self._start(self._reserved.pop(0))
         return []
 
-    def rolled_back(self) -> None:
+    def release(self) -> None:
         self._reserved.clear()
 
 
@@ -135,7 +135,7 @@ class _Simulator:
         with self._engine.transaction("read") as tx:
             if not self._backlog.last or not (trigger := stored_triggers.of_queue(tx.db, QUEUE)):
                 return False
-            return trigger.max_wait is not None or queue_trigger.assess(tx, trigger).kind != "too-few"
+            return trigger.max_wait is not None or backlog.assess(tx, trigger).kind != "too-few"
 
     def _pass(self) -> None:
         passes.make_pass(self._engine, LOCAL_HOST, self._launcher)

@@ -9,14 +9,10 @@ from math import prod
 from typing import Any, NamedTuple
 
 from rpatrig.engine.installation import open_engine
-from rpatrig.engine.triggers import queue_trigger
+from rpatrig.engine.triggers import backlog
 from rpatrig.model import options, times, values
 from rpatrig.model.definitions import Trigger
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-    UsageError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError, UsageError
 from rpatrig.model.options import TRIGGER, Given, Option
 from rpatrig.model.wording import quoted
 from rpatrig.rules.scaling import Limits, Load, Scaling, scale
@@ -82,8 +78,8 @@ def rule_of(scenario: Scenario) -> Rule:
     """Add the scenario's trigger to an empty installation, which refuses what `trigger add` would."""
     with closing(open_engine(MEMORY, create=True)) as engine, engine.transaction("write") as tx:
         (trigger,) = install(tx, scenario).values()
-        _, limits = queue_trigger.measure(tx, trigger)
-        return Rule(trigger, limits, queue_trigger.running_covers(tx, trigger))
+        _, limits = backlog.measure(tx, trigger)
+        return Rule(trigger, limits, backlog.running_covers(tx, trigger))
 
 
 def items_in(scenarios: list[Scenario]) -> int:

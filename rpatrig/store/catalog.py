@@ -1,6 +1,6 @@
 """Settings and everything that has a name. One set of statements serves every kind."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import compress
 from typing import Any, TypeVar, cast
@@ -9,15 +9,17 @@ from rpatrig.model.definitions import KINDS, Installation, Named, Settings, noun
 from rpatrig.model.errors import NotFoundError
 from rpatrig.model.wording import did_you_mean, quoted
 from rpatrig.store import schema
-from rpatrig.store.backends.database import Database, Params, assignments, conditions, marks, quoted_columns
+from rpatrig.store.backends.database import Database, Params, Row, assignments, conditions, marks, quoted_columns
+from rpatrig.store.rows import reader
 
 R = TypeVar("R", bound=Named)
 
 _SELECT: dict[type, str] = {kind: f"SELECT {quoted_columns(kind._fields)} FROM {plural(kind)}" for kind in KINDS}
+_READ: dict[type, Callable[[Row], Any]] = {kind: reader(kind) for kind in KINDS}
 
 
 def where(db: Database, kind: type[R], clause: str, params: Params = ()) -> list[R]:
-    return [cast(R, kind._make(row)) for row in db.rows(f"{_SELECT[kind]} WHERE {clause}", params)]
+    return list(map(_READ[kind], db.rows(f"{_SELECT[kind]} WHERE {clause}", params)))
 
 
 def find(db: Database, kind: type[R], name: str) -> R | None:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rpatrig.model.events import Event, Level
+from rpatrig.model.events import Event, EventKind, Level
 from rpatrig.store.backends.database import Database, Params, conditions, integers, latest, marks, quoted_columns
+from rpatrig.store.rows import reader
 
+read_event = reader(Event)
 _SELECT = f"SELECT {quoted_columns(Event._fields)} FROM events"
 
 
@@ -22,14 +24,14 @@ class Filter(NamedTuple):
 
 
 def _where(db: Database, clause: str, params: Params = ()) -> list[Event]:
-    return [Event._make(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
+    return [read_event(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
 
 
 class NewEvent(NamedTuple):
     """An event to write."""
 
-    level: str
-    kind: str
+    level: Level
+    kind: EventKind
     message: str
     detail: str | None
     trigger: str | None
@@ -70,7 +72,7 @@ def _matching(wanted: Filter) -> tuple[str, Params]:
 def search(db: Database, wanted: Filter, limit: int | None = None) -> Iterator[Event]:
     """Oldest first; with `limit`, only the latest."""
     clause, params = _matching(wanted)
-    return map(Event._make, db.stream(latest(f"{_SELECT} WHERE {clause}", limit), params))
+    return map(read_event, db.stream(latest(f"{_SELECT} WHERE {clause}", limit), params))
 
 
 def following(db: Database, wanted: Filter, limit: int) -> list[Event]:

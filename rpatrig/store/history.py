@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rpatrig.model.events import Event
+from rpatrig.model.events import Event, EventKind
 from rpatrig.model.jobs import Job
 from rpatrig.model.states import WAITING_STATES
 from rpatrig.store.backends.database import Database, Params, literals, quoted_columns
-from rpatrig.store.jobs import Line
+from rpatrig.store.events import read_event
+from rpatrig.store.jobs import Line, read_job
 
 _SHOWN = 5
 _IN_LINE = f"state IN {literals(WAITING_STATES)} AND folder = ? AND target_machine = ? AND target_host = ?"
@@ -20,7 +21,7 @@ class SomeJobs(NamedTuple):
 
 def _events(db: Database, index: str, clause: str, params: Params) -> list[Event]:
     sql = f"SELECT {quoted_columns(Event._fields)} FROM events {db.indexed_by(index)} WHERE {clause}"
-    return [Event._make(row) for row in db.rows(sql, params)]
+    return [read_event(row) for row in db.rows(sql, params)]
 
 
 def events_from(db: Database, trigger: str, kinds: Sequence[str], since: float) -> list[Event]:
@@ -42,7 +43,9 @@ def audits_of(db: Database, label: str, since: float) -> list[Event]:
 def pause_in_force(db: Database, at: float) -> Event | None:
     """The event that had paused everything at this time."""
     clause = "kind IN ('paused', 'unpaused') AND subject IS NULL AND at <= ? ORDER BY id DESC LIMIT 1"
-    return next((event for event in _events(db, "events_by_kind", clause, (at,)) if event.kind == "paused"), None)
+    return next(
+        (event for event in _events(db, "events_by_kind", clause, (at,)) if event.kind == EventKind.PAUSED), None
+    )
 
 
 def _jobs(db: Database, index: str, clause: str, params: Params) -> SomeJobs:
@@ -50,7 +53,7 @@ def _jobs(db: Database, index: str, clause: str, params: Params) -> SomeJobs:
         SELECT count(*) OVER (), {quoted_columns(Job._fields)} FROM jobs {db.indexed_by(index)}
         WHERE trigger = ? AND {clause} ORDER BY priority, id LIMIT {_SHOWN}"""
     rows = db.rows(sql, params)
-    return SomeJobs(rows[0][0] if rows else 0, tuple(Job._make(row[1:]) for row in rows))
+    return SomeJobs(rows[0][0] if rows else 0, tuple(read_job(row[1:]) for row in rows))
 
 
 def jobs_for(db: Database, trigger: str, scheduled_for: float) -> SomeJobs:

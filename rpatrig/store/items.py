@@ -11,18 +11,20 @@ One index, on (queue, state, lane, due, id), puts the item that matters next at 
 """
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
 from rpatrig.model.definitions import Queue
 from rpatrig.model.errors import NotFoundError
 from rpatrig.model.items import Attempt, Item, NewItem, Outcome
-from rpatrig.model.states import ITEM_STATES
+from rpatrig.model.states import ITEM_STATES, ITEM_TRANSITIONS, ItemState, check_transition, item_states_before
 from rpatrig.store import catalog
-from rpatrig.store.backends.database import Database, Params, conditions, integers, marks, quoted_columns
+from rpatrig.store.backends.database import Database, Params, conditions, integers, literals, marks, quoted_columns
+from rpatrig.store.rows import reader
 
 _COLUMNS = quoted_columns(Item._fields)
+_read_item = reader(Item)
 _SELECT = f"SELECT {_COLUMNS} FROM items"
 _INSTANT = "DOUBLE PRECISION"
 _READY = "queue = ? AND state = 'new' AND lane < 6"
@@ -35,7 +37,7 @@ _INTO_LINE = f"lane = {_READY_LANE}, due = coalesce(deadline, 0)"
 
 
 def _where(db: Database, clause: str, params: Params = ()) -> list[Item]:
-    return [Item._make(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
+    return [_read_item(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
 
 
 class Batch(NamedTuple):
@@ -137,7 +139,7 @@ def search(
     elif state:
         index, order = "items_in_line", "lane, due, id" if isinstance(state, str) or len(state) == 1 else "id"
     sql = f"{_SELECT} {db.indexed_by(index)} WHERE {clause} AND data IS NOT NULL ORDER BY {order}"
-    return map(Item._make, db.stream(sql if limit is None else f"{sql} LIMIT {limit:d}", params))
+    return map(_read_item, db.stream(sql if limit is None else f"{sql} LIMIT {limit:d}", params))
 
 
 def ended_as(db: Database, queue: str, states: Sequence[str]) -> list[tuple[int, str | None]]:
@@ -214,18 +216,24 @@ def claim(db: Database, queue: str, job_id: int | None, now: float, expires: flo
     """Take the first ready items, in claim order."""
     dialect = db.indexed_by("items_in_line"), db.dialect["skip_locked"]
     count = min(count, db.most_parameters - 3)
-    claimed = list(map(Item._make, db.rows(_claiming(*dialect, count)[0], (job_id, now, queue))))
+    claimed = list(map(_read_item, db.rows(_claiming(*dialect, count)[0], (job_id, now, queue))))
     if claimed:
         db.run(_claiming(*dialect, len(claimed))[1], (job_id, now, expires, *[item.id for item in claimed]))
     return claimed
 
 
-def finish(db: Database, item: Item, state: str, outcome: Outcome, now: float) -> bool:
+@cache
+def _finishing(state: ItemState) -> str:
+    legal = " OR ".join(f"state = '{before}'" for before in item_states_before(state))
+    return f"""
+        UPDATE items SET state = '{state}', failure = ?, reason = ?, output = ?, ended_at = ?, lane = 0, due = ?
+        WHERE id = ? AND attempts = ? AND ({legal})"""
+
+
+def finish(db: Database, item: Item, state: ItemState, outcome: Outcome, now: float) -> bool:
     """End the item's attempt. False if the item is no longer on that attempt."""
-    sql = """
-        UPDATE items SET state = ?, failure = ?, reason = ?, output = ?, ended_at = ?, lane = 0, due = ?
-        WHERE id = ? AND attempts = ? AND (state = 'in-progress' OR state = 'abandoned')"""
-    return db.run(sql, (state, *outcome, now, now, item.id, item.attempts)) == 1
+    failure, reason, output = outcome
+    return db.run(_finishing(state), (failure, reason, output, now, now, item.id, item.attempts)) == 1
 
 
 def restore_claim(db: Database, item: Item) -> bool:
@@ -238,6 +246,7 @@ def restore_claim(db: Database, item: Item) -> bool:
 
 def requeue(db: Database, item: Item, attempt: Attempt | None, postpone: float | None, retries_used: int) -> None:
     """Make the item new again, and file its latest attempt. With no attempt, that one never counted."""
+    check_transition(f"item {item.id}", ITEM_TRANSITIONS, item.state, ItemState.NEW)
     if attempt:
         sql = f"INSERT INTO attempts (item_id, {quoted_columns(Attempt._fields)}) VALUES ({marks(8)})"
         db.run(sql, (item.id, *attempt))
@@ -253,7 +262,7 @@ def requeue(db: Database, item: Item, attempt: Attempt | None, postpone: float |
 
 def earlier_attempts(db: Database, item_id: int) -> list[Attempt]:
     sql = f"SELECT {quoted_columns(Attempt._fields)} FROM attempts WHERE item_id = ? ORDER BY number"
-    return [Attempt._make(row) for row in db.rows(sql, (item_id,))]
+    return list(map(reader(Attempt), db.rows(sql, (item_id,))))
 
 
 def held_by(db: Database, job_id: int) -> list[Item]:
@@ -301,8 +310,8 @@ def finished_before(db: Database, queue: str, before: float, limit: int) -> list
 
 
 def remove(db: Database, ids: Sequence[int], *, keep_references: bool) -> None:
-    chosen = f"IN {integers(ids)}"
-    db.run(f"DELETE FROM attempts WHERE item_id {chosen}")
+    chosen = f"IN {integers(ids)} AND state IN {literals(item_states_before(ItemState.REMOVED))}"
+    db.run(f"DELETE FROM attempts WHERE item_id IN (SELECT id FROM items WHERE id {chosen})")
     if keep_references:
         sql = f"UPDATE items SET state = 'removed', data = NULL, output = NULL, reason = NULL WHERE id {chosen}"
         db.run(sql)

@@ -3,12 +3,21 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Literal
+from operator import attrgetter
+from typing import Any, Literal, TypedDict, Unpack
 
 from rpatrig.model.definitions import Target
 from rpatrig.model.errors import NotFoundError
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import ACTIVE_STATES, UNFINISHED_STATES, WAITING_STATES
+from rpatrig.model.states import (
+    ACTIVE_STATES,
+    JOB_TRANSITIONS,
+    UNFINISHED_STATES,
+    WAITING_STATES,
+    JobState,
+    Progress,
+    check_transition,
+)
 from rpatrig.store.backends.database import (
     Database,
     Params,
@@ -20,10 +29,12 @@ from rpatrig.store.backends.database import (
     marks,
     quoted_columns,
 )
+from rpatrig.store.rows import reader
 
 # Waiting jobs with the same folder, machine and host can all be placed, or none can.
 Line = tuple[str, str, str]
 
+read_job = reader(Job)
 _SELECT = f"SELECT {quoted_columns(Job._fields)} FROM jobs"
 _ACTIVE = f"state IN {literals(ACTIVE_STATES)}"
 _WAITING = f"state IN {literals(WAITING_STATES)}"
@@ -34,23 +45,28 @@ _RIVALS = f"""
     WHERE rival.trigger = jobs.trigger AND rival.ended_at IS NULL AND rival.{_ACTIVE}
     AND rival.target_account = jobs.target_account AND rival.target_machine = jobs.target_machine
     AND rival.target_host = jobs.target_host"""
-_GIVEN = Job._fields[1 : Job._fields.index("state")]
+_GIVEN = (
+    *("process", "trigger", "queue", "folder", "priority", "inputs", "target_account", "target_machine", "target_host"),
+    *("manual", "scheduled_for", "created_at", "due_at", "stop_after", "kill_after", "alert_pending", "alert_running"),
+    *("max_log", "max_running"),
+)
+_given = attrgetter(*_GIVEN)
 _INSERT = f"""
-    INSERT INTO jobs ({quoted_columns(_GIVEN)}, likeness)
+    INSERT INTO jobs ({quoted_columns(_GIVEN)}, checksum)
     VALUES ({marks(len(_GIVEN) + 1)})"""
 
 
 def _where(db: Database, clause: str, params: Params = ()) -> list[Job]:
-    return [Job._make(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
+    return [read_job(row) for row in db.rows(f"{_SELECT} WHERE {clause}", params)]
 
 
-def _likeness(target: Target, inputs: str) -> int:
-    return zlib.crc32("\0".join((*target, inputs)).encode())
+def _checksum(target: Target, inputs: str) -> int:
+    return zlib.crc32("\0".join((target.account, target.machine, target.host, inputs)).encode())
 
 
 def insert(db: Database, job: Job, count: int) -> list[int]:
     """Create `count` pending jobs like this one, and return their ids."""
-    params = (*job[1 : len(_GIVEN) + 1], _likeness(job.target, job.inputs))
+    params = (*_given(job), _checksum(job.target, job.inputs))
     return [db.insert(_INSERT, params) or 0 for _ in range(count)]
 
 
@@ -65,13 +81,46 @@ def get(db: Database, job_id: int) -> Job:
     raise NotFoundError(f"there is no job {job_id}.", "See `rpatrig job list`.")
 
 
-def update(db: Database, job: Job, **changes: Any) -> Job:
+class Changes(TypedDict, total=False):
+    """What may change in a job once it exists, apart from its state."""
+
+    runs: int
+    account: str | None
+    machine: str | None
+    host: str | None
+    started_at: float | None
+    ended_at: float | None
+    due_at: float | None
+    exit_code: int | None
+    reason: str | None
+    output: str | None
+    log_tail: str | None
+    overdue: bool
+    operator_stopped: bool
+    suspending: bool
+    resume_at: float | None
+    resumed_by: str | None
+    progress: Progress
+    failures_in_a_row: int
+
+
+def _write(db: Database, job: Job, changes: dict[str, Any]) -> Job:
     db.run(f"UPDATE jobs SET {assignments(tuple(changes))} WHERE id = ?", (*changes.values(), job.id))
     return job._replace(**changes)
 
 
-def raise_headway(db: Database, job_id: int, headway: str, lesser: tuple[str, ...]) -> None:
-    db.run(f"UPDATE jobs SET headway = ? WHERE id = ? AND headway IN {literals(lesser)}", (headway, job_id))
+def update(db: Database, job: Job, **changes: Unpack[Changes]) -> Job:
+    return _write(db, job, {**changes})
+
+
+def move(db: Database, job: Job, state: JobState, **changes: Unpack[Changes]) -> Job:
+    """Put a job into another state, which must be one that may follow its own."""
+    check_transition(f"job {job.id}", JOB_TRANSITIONS, job.state, state)
+    return _write(db, job, {"state": state, **changes})
+
+
+def replace_progress(db: Database, job_id: int, progress: Progress, replaced: tuple[Progress, ...]) -> None:
+    db.run(f"UPDATE jobs SET progress = ? WHERE id = ? AND progress IN {literals(replaced)}", (progress, job_id))
 
 
 def count_failure(db: Database, job_id: int, *, failed: bool) -> None:
@@ -97,7 +146,7 @@ def search(
 ) -> Iterator[Job]:
     tests = {"state = ?": state, "trigger = ?": trigger, "process = ?": process, "created_at >= ?": since}
     clause, params = conditions({**tests, "id >= ?": None if since is None else _lowest_id_since(db, since)})
-    return map(Job._make, db.stream(latest(f"{_SELECT} WHERE {clause}", limit), params))
+    return map(read_job, db.stream(latest(f"{_SELECT} WHERE {clause}", limit), params))
 
 
 def _lowest_id_since(db: Database, since: float, few: int = 10_000) -> int | None:
@@ -112,9 +161,9 @@ def _lowest_id_since(db: Database, since: float, few: int = 10_000) -> int | Non
 def count_pending_alike(db: Database, process: str, target: Target, inputs: str, up_to: int) -> int:
     sql = f"""
         SELECT count(*) FROM (
-            SELECT 1 FROM jobs WHERE state = 'pending' AND process = ? AND likeness = ?
+            SELECT 1 FROM jobs WHERE state = 'pending' AND process = ? AND checksum = ?
             AND {_SAME_TARGET} AND inputs = ? LIMIT ?) AS alike"""
-    return int(db.value(sql, (process, _likeness(target, inputs), *target, inputs, up_to)))
+    return int(db.value(sql, (process, _checksum(target, inputs), *target, inputs, up_to)))
 
 
 def count_unfinished_on(db: Database, trigger: str, target: Target) -> int:
@@ -179,7 +228,7 @@ def first_in_line(db: Database, line: Line, count: int) -> list[Job]:
         WHERE {_WAITING} AND folder = ? AND target_machine = ? AND target_host = ?
         AND (max_running IS NULL OR max_running > ({_RIVALS}))
         ORDER BY priority, id LIMIT ?"""
-    return [Job._make(row) for row in db.rows(sql, (*line, count))]
+    return [read_job(row) for row in db.rows(sql, (*line, count))]
 
 
 def prune(db: Database, before: float, computer: str, limit: int) -> list[int]:

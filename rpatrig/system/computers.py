@@ -10,6 +10,10 @@ from contextlib import suppress
 from rpatrig.system import boot
 
 
+def hostname() -> str:
+    return os.uname().nodename
+
+
 def _boot_of(workdir: str, name: str) -> str:
     with suppress(OSError), open(f"{workdir}/computers/{name}", encoding="ascii", errors="replace") as file:
         return file.read()
@@ -18,7 +22,7 @@ def _boot_of(workdir: str, name: str) -> str:
 
 def name_in(workdir: str) -> str:
     """The hostname under which this directory has been used since the last boot, or else today's."""
-    names = [os.uname().nodename]
+    names = [hostname()]
     with suppress(OSError):
         names += sorted(os.listdir(f"{workdir}/computers"))
     return next((name for name in names if (noted := _boot_of(workdir, name)) and boot.is_current(noted)), names[0])

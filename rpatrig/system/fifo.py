@@ -1,7 +1,8 @@
-"""Wakes daemons on this computer: each listens on a named pipe, and writers send it a byte."""
+"""Named pipes. They carry requests to supervisors, and wake daemons: each listens on one, and writers send a byte."""
 
 import errno
 import os
+import select
 from contextlib import suppress
 
 
@@ -26,6 +27,18 @@ def send(path: str, message: bytes = b"") -> bool:
     finally:
         os.close(pipe)
     return True
+
+
+def is_full(path: str) -> bool:
+    """Return whether a write to this pipe would have to wait."""
+    try:
+        pipe = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError:  # Nobody holds it, or it is another user's.
+        return False
+    try:
+        return not select.select([], [pipe], [], 0)[1]
+    finally:
+        os.close(pipe)
 
 
 def receive(pipe: int) -> bytes:

@@ -37,11 +37,11 @@ _STEPS = [
     (SQLite, "_commit", _writing, "before-commit", "after-commit"),
     (Postgres, "_commit", _writing, "before-commit", "after-commit"),
     (RunFiles, "reserve", _always, None, "after-reserve"),
-    (launcher.ProcessLauncher, "committed", _launching, "before-fork", None),
+    (launcher.ProcessLauncher, "start_reserved", _launching, "before-fork", None),
     (detach, "detach", _always, None, "after-fork"),
-    (RunFiles, "note", lambda files, **facts: "session" in facts, "before-mark", "after-mark"),
+    (RunFiles, "note", lambda files, entry: entry.session, "before-mark", "after-mark"),
     (Command, "start", _always, None, "after-spawn"),
-    (RunFiles, "note", lambda files, **facts: "end" in facts, "before-end-note", "after-end-note"),
+    (RunFiles, "note", lambda files, entry: entry.end, "before-end-note", "after-end-note"),
     (RunFiles, "remove", _always, "before-tidying", None),
 ]
 BOUNDARIES = sorted({name for step in _STEPS for name in step[3:] if name})
@@ -111,7 +111,7 @@ def _remove_firing_constraint():
 
 def _remove_launch_mark():
     note = RunFiles.note
-    RunFiles.note = lambda files, **facts: None if "session" in facts else note(files, **facts)
+    RunFiles.note = lambda files, entry: None if entry.session else note(files, entry)
 
 
 REMOVALS = {"firing-constraint": _remove_firing_constraint, "launch-mark": _remove_launch_mark}

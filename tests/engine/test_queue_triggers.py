@@ -8,7 +8,7 @@ from rpatrig.engine.items import add_items, claims
 from rpatrig.engine.jobs import job_control
 from rpatrig.engine.scheduler import pause
 from rpatrig.engine.setup import calendars, fleet, queues, triggers
-from rpatrig.engine.triggers.queue_trigger import AT_CAPACITY
+from rpatrig.engine.triggers.backlog import AT_CAPACITY
 from rpatrig.model.definitions import Machine
 from rpatrig.model.errors import RpatrigError
 from tests.support.world import at

@@ -8,17 +8,12 @@ from itertools import islice
 from typing import IO, NamedTuple
 
 from rpatrig.engine.transaction import Engine, Txn
-from rpatrig.engine.triggers import queue_trigger
+from rpatrig.engine.triggers import backlog
 from rpatrig.model import json_text
+from rpatrig.model.caller import Caller, Interface
 from rpatrig.model.definitions import Queue
-from rpatrig.model.errors import (
-    ConflictError,
-    DuplicateError,
-    InvalidError,
-    RpatrigError,
-    StorageError,
-)
-from rpatrig.model.events import EventKind
+from rpatrig.model.errors import ConflictError, DuplicateError, InvalidError, RpatrigError, StorageError
+from rpatrig.model.events import EventKind, Level
 from rpatrig.model.items import NewItem
 from rpatrig.model.wording import counted, quoted
 from rpatrig.store import catalog, items, triggers
@@ -40,9 +35,9 @@ class Added(NamedTuple):
 def announce_arrival(tx: Txn, queue: str, count: int, cause: str, *, postponed: bool) -> None:
     """Evaluate the queue's trigger, in the transaction that brought the items."""
     if count and (trigger := triggers.of_queue(tx.db, queue)):
-        trigger = queue_trigger.evaluate(tx, trigger, cause, count)
+        trigger = backlog.evaluate(tx, trigger, cause, count)
         if postponed and trigger.reassess and (release := items.next_release(tx.db, queue, tx.now)):
-            queue_trigger.look_again_by(tx, trigger, release)
+            backlog.look_again_by(tx, trigger, release)
 
 
 def _needs_reference(queue: Queue, where: str, option: str) -> RpatrigError:
@@ -61,7 +56,7 @@ def add(tx: Txn, queue_name: str, item: NewItem) -> int:
     queue = _open_queue(tx.db, queue_name)
     _, _, reference, _, _, postpone = item
     if queue.unique and reference is None:
-        raise _needs_reference(queue, "this one", "--reference")
+        raise _needs_reference(queue, "this one", tx.caller.spell("reference"))
     if (item_id := items.insert(tx.db, queue, item, tx.now)) is None:
         first = items.holder_of(tx.db, queue.name, reference)
         cause = f"queue {quoted(queue.name)} already has the reference {quoted(reference)}, on item {first}."
@@ -134,7 +129,7 @@ def _duplicate(tx: Txn, queue: Queue, spool: _Spool, batch: Batch, before: int) 
                 f"item {holder} of queue {quoted(queue.name)}" if holder <= before else f"line {first_lines[reference]}"
             )
             cause = f"line {line}: the reference {quoted(reference)} is already on {first}. Nothing was added."
-            return DuplicateError(cause, "Use --skip-duplicates to pass over such items.")
+            return DuplicateError(cause, f"Use {tx.caller.spell('skip-duplicates')} to pass over such items.")
         first_lines[reference] = line
     raise AssertionError("an item was refused, but none is a duplicate")
 
@@ -148,9 +143,14 @@ def _differing(tx: Txn, queue: Queue, lines: tuple[int, ...], batch: Batch) -> I
             yield f"line {line}: {quoted(reference)} has other data than item {item_id}"
 
 
-def _check_bulk(queue: Queue, *, skip_duplicates: bool) -> None:
+def _ways_to_give_references(caller: Caller) -> str:
+    column = "" if caller.interface == Interface.PYTHON else "a Reference column or "
+    return column + caller.spell("reference-field")
+
+
+def _check_bulk(caller: Caller, queue: Queue, *, skip_duplicates: bool) -> None:
     if skip_duplicates and not queue.unique:
-        cause = f"--skip-duplicates needs a unique queue, and {quoted(queue.name)} is not one."
+        cause = f"{caller.spell('skip-duplicates')} needs a unique queue, and {quoted(queue.name)} is not one."
         raise InvalidError(cause, "Make it so with `rpatrig queue edit NAME --unique`.")
 
 
@@ -165,12 +165,12 @@ def add_many(
 ) -> Added:
     """Add all or nothing, in bounded memory, with one evaluation."""
     with engine.transaction("read") as tx:
-        _check_bulk(_open_queue(tx.db, queue_name), skip_duplicates=skip_duplicates)
+        _check_bulk(tx.caller, _open_queue(tx.db, queue_name), skip_duplicates=skip_duplicates)
     with _spooled(engine.db, source) as spool, engine.transaction("write", dry_run=dry_run) as tx:
         queue = _open_queue(tx.db, queue_name)
-        _check_bulk(queue, skip_duplicates=skip_duplicates)
+        _check_bulk(tx.caller, queue, skip_duplicates=skip_duplicates)
         if queue.unique and (line := spool.first_without_reference) is not None:
-            raise _needs_reference(queue, f"line {line}", "a Reference column or --reference-field")
+            raise _needs_reference(queue, f"line {line}", _ways_to_give_references(tx.caller))
         before, added, seen = items.highest_id(tx.db), 0, 0
         differing: list[str] = []
         for lines, batch in spool:
@@ -183,7 +183,7 @@ def add_many(
             on_progress(seen, spool.total)
         if seen > added:
             message = f"Passed over {counted(seen - added, 'duplicate')} for queue {quoted(queue.name)}"
-            level, note = ("warning", ", some with other data") if differing else ("info", "")
+            level, note = (Level.WARNING, ", some with other data") if differing else (Level.INFO, "")
             tx.record(
                 level, EventKind.DUPLICATES, message + note, detail="\n".join(differing) or None, repeats=not differing
             )

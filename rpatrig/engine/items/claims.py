@@ -6,29 +6,29 @@ from functools import partial
 
 from rpatrig.engine import isolation
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import queue_trigger
+from rpatrig.engine.triggers import backlog
 from rpatrig.model import times
 from rpatrig.model.definitions import Host, Queue, Trigger
-from rpatrig.model.errors import (
-    ConflictError,
-    InvalidError,
-    SupersededError,
-)
+from rpatrig.model.errors import ConflictError, InvalidError, SupersededError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.items import Attempt, Item, Outcome
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import Failure, ItemState, JobState, Progress
+from rpatrig.model.states import Failure, ItemState, JobState, Progress, TriggerKind
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog, items, jobs, triggers
 
-# What each kind of headway replaces.
-_HEADWAY = {
-    "idle": ("none",),
-    "failed": ("none", "idle"),
-    "progress": ("none", "idle", "failed", "tripped"),
-    "tripped": ("none", "idle", "failed", "progress"),
+_REPLACED_BY = {
+    Progress.FOUND_NOTHING: (Progress.NONE,),
+    Progress.ONLY_FAILURES: (Progress.NONE, Progress.FOUND_NOTHING),
+    Progress.SOME: (Progress.NONE, Progress.FOUND_NOTHING, Progress.ONLY_FAILURES, Progress.FAILURE_LIMIT),
+    Progress.FAILURE_LIMIT: (Progress.NONE, Progress.FOUND_NOTHING, Progress.ONLY_FAILURES, Progress.SOME),
 }
-_STATE_AFTER = {None: "successful", "business": "failed", "application": "failed", "interrupted": "abandoned"}
+_STATE_AFTER = {
+    None: ItemState.SUCCESSFUL,
+    Failure.BUSINESS: ItemState.FAILED,
+    Failure.APPLICATION: ItemState.FAILED,
+    Failure.INTERRUPTED: ItemState.ABANDONED,
+}
 
 
 def label(item: Item) -> str:
@@ -44,7 +44,7 @@ def _may_claim(tx: Txn, job: Job) -> bool:
     if job.manual or job.queue is None:
         return True
     trigger = catalog.find(tx.db, Trigger, job.trigger)
-    return trigger is not None and (trigger.queue is None or queue_trigger.lets_jobs_claim(tx, trigger))
+    return trigger is not None and (trigger.kind != TriggerKind.QUEUE or backlog.lets_jobs_claim(tx, trigger))
 
 
 def claim(tx: Txn, queue: str, job_id: int | None, count: int = 1) -> list[Item]:
@@ -60,15 +60,15 @@ def claim(tx: Txn, queue: str, job_id: int | None, count: int = 1) -> list[Item]
             items.release_postponed(tx.db, queue, tx.now)
         claimed = items.claim(tx.db, queue, job_id, tx.now, tx.now + timeout, count)
     if not claimed and job and job.queue == queue:
-        note_headway(tx, job.id, Progress.FOUND_NOTHING)
+        note_progress(tx, job.id, Progress.FOUND_NOTHING)
     return claimed
 
 
-def note_headway(tx: Txn, job_id: int | None, headway: str) -> None:
+def note_progress(tx: Txn, job_id: int | None, progress: Progress) -> None:
     """Remember the best that a job has done, which decides whether its trigger backs off when it ends."""
     if job_id is not None:
-        jobs.raise_headway(tx.db, job_id, headway, _HEADWAY[headway])
-        if headway == Progress.SOME:
+        jobs.replace_progress(tx.db, job_id, progress, _REPLACED_BY[progress])
+        if progress == Progress.SOME:
             triggers.end_backoff(tx.db, job_id)
 
 
@@ -76,7 +76,7 @@ def trip_if_failing(tx: Txn, job_id: int | None, limit: int) -> bool:
     """Whether a job that claims for itself has reported so many failures in a row that it should stop."""
     if not (limit and job_id and (job := jobs.find(tx.db, job_id)) and job.failures_in_a_row >= limit):
         return False
-    note_headway(tx, job_id, Progress.FAILURE_LIMIT)
+    note_progress(tx, job_id, Progress.FAILURE_LIMIT)
     return True
 
 
@@ -108,27 +108,27 @@ def history(tx: Txn, item: Item) -> list[Attempt]:
 def _comes_back(tx: Txn, item: Item, at: float | None, cause: str, *, evaluate: bool = True) -> None:
     if (trigger := triggers.of_queue(tx.db, item.queue)) and trigger.reassess:
         if at is not None and at > tx.now:
-            queue_trigger.look_again_by(tx, trigger, at)
+            backlog.look_again_by(tx, trigger, at)
         elif evaluate:
-            queue_trigger.evaluate(tx, trigger, cause)
+            backlog.evaluate(tx, trigger, cause)
 
 
-def _end_attempt(tx: Txn, item: Item, state: str, outcome: Outcome) -> bool:
+def _end_attempt(tx: Txn, item: Item, state: ItemState, outcome: Outcome) -> bool:
     """Store an attempt's result, also where the database has lost its claim. False if it has been superseded."""
     if items.finish(tx.db, item, state, outcome, tx.now):
         return True
     return items.restore_claim(tx.db, item) and items.finish(tx.db, item, state, outcome, tx.now)
 
 
-def has_retry_left(item: Item, queue: Queue, state: str) -> bool:
+def has_retry_left(item: Item, queue: Queue, state: ItemState) -> bool:
     """Whether an attempt that ends in this state is followed by another. An abandoned one may have been done."""
     return item.retries_used < queue.retry_limit and (state != ItemState.ABANDONED or bool(queue.retry_abandoned))
 
 
-def _retry_or_end(tx: Txn, item: Item, state: str, outcome: Outcome, *, evaluate: bool = True) -> bool:
+def _retry_or_end(tx: Txn, item: Item, state: ItemState, outcome: Outcome, *, evaluate: bool = True) -> bool:
     if not _end_attempt(tx, item, state, outcome):
         return False
-    note_headway(tx, item.job_id, Progress.ONLY_FAILURES)
+    note_progress(tx, item.job_id, Progress.ONLY_FAILURES)
     queue = catalog.get(tx.db, Queue, item.queue)
     trigger = triggers.of_queue(tx.db, item.queue)
     trigger_name = trigger.name if trigger else None
@@ -137,7 +137,9 @@ def _retry_or_end(tx: Txn, item: Item, state: str, outcome: Outcome, *, evaluate
         detail = None
         if state == ItemState.ABANDONED:
             detail = f"It may have been done. Check, then run `rpatrig item complete {item.id}` or `item retry`."
-        tx.record(Level.ERROR, f"item-{state}", what, detail=detail, trigger=trigger_name, job_id=item.job_id)
+        tx.record(
+            Level.ERROR, EventKind(f"item-{state}"), what, detail=detail, trigger=trigger_name, job_id=item.job_id
+        )
         return True
     attempt = latest_attempt(item._replace(state=state, ended_at=tx.now, **outcome._asdict()))
     again_at = tx.now + queue.retry_delay if queue.retry_delay else None
@@ -156,11 +158,11 @@ def finish(tx: Txn, item: Item, outcome: Outcome) -> bool:
     if outcome.failure == Failure.APPLICATION:
         return _retry_or_end(tx, item, ItemState.FAILED, outcome._replace(reason=outcome.reason or "no reason given"))
     if finished := _end_attempt(tx, item, _STATE_AFTER[outcome.failure], outcome):
-        note_headway(tx, item.job_id, Progress.SOME)
+        note_progress(tx, item.job_id, Progress.SOME)
     return finished
 
 
-def ended_as(tx: Txn, item: Item, state: str) -> bool:
+def ended_as(tx: Txn, item: Item, state: ItemState) -> bool:
     """Whether this attempt is on record with this end, as after a commit whose answer never came."""
     current = items.find(tx.db, item.id)
     attempts = history(tx, current) if current else []
@@ -206,13 +208,14 @@ def give_back(tx: Txn, item: Item) -> None:
         items.requeue(tx.db, item, None, item.postpone, item.retries_used)
 
 
-def release_from(tx: Txn, job: Job) -> None:
+def release_from(tx: Txn, job: Job) -> int:
     """Deal with the items that a job ended without finishing. Its own queue is reassessed by the caller."""
-    for item in items.held_by(tx.db, job.id):
+    for item in (held := items.held_by(tx.db, job.id)):
         outcome = Outcome(reason=f"job {job.id} ended without finishing it")
         _guard(
             tx, item, partial(_retry_or_end, tx, item, ItemState.ABANDONED, outcome, evaluate=item.queue != job.queue)
         )
+    return len(held)
 
 
 def settle_timeouts(tx: Txn) -> None:

@@ -1,31 +1,33 @@
 """What an operator does to items by hand: retry and delete."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from rpatrig.engine import audit
 from rpatrig.engine.items import add_items, claims
 from rpatrig.engine.transaction import Txn
 from rpatrig.model.definitions import Queue
-from rpatrig.model.errors import (
-    ConflictError,
-    UnconfirmedError,
-)
+from rpatrig.model.errors import ConflictError, UnconfirmedError
 from rpatrig.model.items import Item
 from rpatrig.model.states import Failure, ItemState
 from rpatrig.model.wording import counted, listed
 from rpatrig.store import catalog, items
 
 Verb = Literal["completed", "failed", "failed for good", "postponed"]
-STATE_AFTER = {"completed": "successful", "failed": "failed", "failed for good": "failed", "postponed": "postponed"}
+STATE_AFTER = {
+    "completed": ItemState.SUCCESSFUL,
+    "failed": ItemState.FAILED,
+    "failed for good": ItemState.FAILED,
+    "postponed": ItemState.POSTPONED,
+}
 
 
 def by_ids(tx: Txn, ids: Iterable[int]) -> Iterable[Item]:
     return (items.get(tx.db, item_id) for item_id in dict.fromkeys(ids))
 
 
-def in_states(tx: Txn, queue: str, states: list[str], *, business: bool) -> Iterable[Item]:
+def in_states(tx: Txn, queue: str, states: Sequence[str], *, business: bool) -> Iterable[Item]:
     """A queue's items in these states. Those that someone found to be wrong come only with `business`."""
     catalog.get(tx.db, Queue, queue)
     found = items.ended_as(tx.db, queue, states)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from rpatrig.engine.items import claims
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.model.errors import OutageError, RpatrigError
-from rpatrig.model.events import EventKind
+from rpatrig.model.events import EventKind, Level
 from rpatrig.model.items import Item, Outcome
 from rpatrig.model.states import Failure, Progress
 from rpatrig.store import items, jobs
@@ -44,7 +44,7 @@ class Worker:
         self.unrecorded: Done = ()  # results that the database has not taken yet
 
     @property
-    def tripped(self) -> bool:
+    def hit_failure_limit(self) -> bool:
         """Whether so many items failed in a row that the cause is probably not in them."""
         return self._failure_limit is not None and self._failures_in_a_row >= self._failure_limit
 
@@ -59,7 +59,7 @@ class Worker:
                     done.append((item, outcome := handle(item)))
                     went_wrong = outcome.failure in (Failure.APPLICATION, Failure.INTERRUPTED)
                     self._failures_in_a_row = self._failures_in_a_row + 1 if went_wrong else 0
-                    if went_wrong and self.tripped:
+                    if went_wrong and self.hit_failure_limit:
                         break
             except BaseException as error:
                 if len(done) < len(claimed) and not isinstance(error, NotAttemptedError):
@@ -86,7 +86,7 @@ class Worker:
                         claimed = self._kept_through_suspension(tx)
                     if not claimed:
                         self._record(tx, done, untouched, unsure=unsure)
-                        if not (last or self.tripped or self._should_stop()):
+                        if not (last or self.hit_failure_limit or self._should_stop()):
                             claimed = claims.claim(tx, self._queue, self._job_id, self._batch)
             except OutageError as outage:
                 if not self._keep_trying(outage):
@@ -125,10 +125,12 @@ class Worker:
             if not claims.finish(tx, item, outcome) and not self._settled_by_own_job(tx, item):
                 result = f"failure ({outcome.reason})" if outcome.failure else "success"
                 message = f"{claims.label(item)}: claim {item.claim} no longer stood when it ended in {result}"
-                level = "warning" if outcome.failure else "error"  # Done, and handed out again: perhaps done twice.
+                level = (
+                    Level.WARNING if outcome.failure else Level.ERROR
+                )  # Done, and handed out again: perhaps done twice.
                 tx.record(level, EventKind.ITEM_SUPERSEDED, message, job_id=self._job_id)
         for item in untouched:
             if item.claim not in self.resumed_with:  # That one was begun before the suspension.
                 claims.give_back(tx, item)
-        if self.tripped:
-            claims.note_headway(tx, self._job_id, Progress.FAILURE_LIMIT)
+        if self.hit_failure_limit:
+            claims.note_progress(tx, self._job_id, Progress.FAILURE_LIMIT)

@@ -3,34 +3,18 @@
 from typing import Any
 
 from rpatrig.engine import audit
-from rpatrig.engine.items import claims
 from rpatrig.engine.jobs import end_jobs
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import create_jobs, firing, queue_trigger, schedules, targets
+from rpatrig.engine.triggers import create_jobs, kinds, targets
+from rpatrig.engine.triggers.create_jobs import ManualStart
 from rpatrig.model import values
 from rpatrig.model.definitions import Host, Process, Trigger
-from rpatrig.model.errors import (
-    ConflictError,
-)
+from rpatrig.model.errors import ConflictError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Ending, Job
-from rpatrig.model.states import (
-    ACTIVE_STATES,
-    FINAL_STATES,
-    EndKind,
-    HostStatus,
-    JobState,
-)
+from rpatrig.model.states import ACTIVE_STATES, FINAL_STATES, EndKind, HostStatus, JobState
 from rpatrig.model.wording import quoted
-from rpatrig.rules.scaling import scale
 from rpatrig.store import catalog, jobs
-
-
-def _has_capacity(tx: Txn, trigger: Trigger) -> bool:
-    return (
-        scale(*queue_trigger.measure(tx, trigger), running_covers=queue_trigger.running_covers(tx, trigger)).capacity
-        > 0
-    )
 
 
 def start_now(
@@ -39,43 +23,7 @@ def start_now(
     """Create a trigger's jobs whatever its schedule says. Where none is created, a note says why."""
     trigger = catalog.get(tx.db, Trigger, name)
     values.inputs(create_jobs.merged_inputs(catalog.get(tx.db, Process, trigger.process), trigger, inputs))
-    blueprints = [
-        create_jobs.blueprint(tx, trigger, target, scheduled_for=scheduled_for, inputs=inputs, manual=True)
-        for target in trigger.targets
-    ]
-    if trigger.queue is not None:
-        if not force and not _has_capacity(tx, trigger):
-            tx.record(Level.INFO, EventKind.AT_CAPACITY, queue_trigger.AT_CAPACITY, trigger=name, repeats=True)
-            tx.notes.append(f"{queue_trigger.AT_CAPACITY}. Use --force to create one anyway.")
-            return []
-        ids = create_jobs.create(tx, blueprints[0], 1)
-        catalog.update(tx.db, trigger, arrivals=0)
-        tx.record(Level.INFO, EventKind.FIRED, f"Started by hand: created {create_jobs.named(ids)}", trigger=name)
-        return ids
-    occasion = "Started by hand"
-    if scheduled_for is not None:
-        occasion += f" for {schedules.shown(trigger, scheduled_for)}"
-        if not force and (ran := firing.already_ran(tx, trigger, scheduled_for)):
-            when = schedules.shown(trigger, ran.fired_for)
-            tx.notes.append(f"{when} has already fired. Use `rpatrig job rerun`, or --force, to run it again.")
-            return []
-    if force:
-        blueprints = [job._replace(max_running=None) for job in blueprints]
-    orders = [create_jobs.order(tx, trigger, job, "no-limit" if force else None) for job in blueprints]
-    if not (ids := create_jobs.fill(tx, trigger, orders, occasion)):
-        tx.notes.append(f"{create_jobs.ALREADY_PENDING}. Let them run first (`rpatrig tick --wait`), or use --force.")
-    elif scheduled_for is not None:
-        firing.record_made_up(tx, trigger, scheduled_for, len(ids))
-    return ids
-
-
-def _most_running(tx: Txn, name: str) -> int | None:
-    """How many jobs a trigger keeps itself to, so that a rerun waits its turn too."""
-    if not (trigger := catalog.find(tx.db, Trigger, name)):
-        return None
-    if trigger.queue is None:
-        return create_jobs.most_running(tx, trigger)
-    return trigger.max_jobs if queue_trigger.running_covers(tx, trigger) else None
+    return kinds.of(trigger).start_now(tx, trigger, ManualStart(inputs, scheduled_for, force))
 
 
 def rerun(tx: Txn, job_id: int) -> int:
@@ -87,19 +35,11 @@ def rerun(tx: Txn, job_id: int) -> int:
     account, machine, host = (part or None for part in job.target)
     targets.check(tx, Trigger("", queue=job.queue, account=account, machine=machine, host=host), process.folder)
     again = job._replace(folder=process.folder, manual=True, created_at=tx.now, due_at=tx.now + job.alert_pending)
-    [new_id] = create_jobs.create(tx, again._replace(max_running=_most_running(tx, job.trigger)), 1)
+    trigger = catalog.find(tx.db, Trigger, job.trigger)
+    limit = kinds.of(trigger).most_running(tx, trigger) if trigger else None
+    [new_id] = create_jobs.create(tx, again._replace(max_running=limit), 1)
     audit.record(tx, f"job {new_id} was created as a rerun of job {job.id}", trigger=job.trigger)
     return new_id
-
-
-def cancel(tx: Txn, job: Job, reason: str) -> Job:
-    """Stop a job that holds no runtime."""
-    job = jobs.update(tx.db, job, state=JobState.STOPPED, reason=reason, ended_at=tx.now, due_at=None, overdue=False)
-    message = f"Job {job.id} of {quoted(job.process)} is stopped: {reason}"
-    tx.record(Level.INFO, EventKind.JOB_STOPPED, message, trigger=job.trigger, job_id=job.id)
-    claims.release_from(tx, job)
-    tx.db.announce()
-    return job
 
 
 def stop(tx: Txn, job_id: int, *, kill: bool = False, signalled: bool = False) -> Job:
@@ -116,18 +56,18 @@ def stop(tx: Txn, job_id: int, *, kill: bool = False, signalled: bool = False) -
     if job.state in FINAL_STATES:
         return job
     if job.state not in ACTIVE_STATES:
-        return cancel(tx, job, f"{verb} by an operator while it was {job.state}")
+        return end_jobs.cancel(tx, job, f"{verb} by an operator while it was {job.state}")
     tx.db.announce()
     if job.state == JobState.TERMINATING and not kill:
         return job
-    state = "terminating" if kill else "stopping"
-    return jobs.update(tx.db, job, state=state, reason=f"{verb} by an operator", operator_stopped=True)
+    state = JobState.TERMINATING if kill else JobState.STOPPING
+    return jobs.move(tx.db, job, state, reason=f"{verb} by an operator", operator_stopped=True)
 
 
 def mark_stopping(tx: Txn, job_id: int, reason: str) -> None:
     """A job's stop timer has run out, so its claims come back empty from now on."""
     if (job := jobs.get(tx.db, job_id)).state == JobState.RUNNING:
-        jobs.update(tx.db, job, state=JobState.STOPPING, reason=reason)
+        jobs.move(tx.db, job, JobState.STOPPING, reason=reason)
 
 
 def ran_elsewhere(tx: Txn, job: Job) -> bool:
@@ -145,7 +85,9 @@ def declare_lost(tx: Txn, job_id: int) -> Job:
         cause = f"job {job.id} is not lost: its host {quoted(host.name)} is connected."
         raise ConflictError(cause, "Use `rpatrig job kill` without --lost, or wait until the host is unresponsive.")
     audit.record(tx, f"job {job.id} was declared lost", trigger=job.trigger)
-    end_jobs.end(tx, job, Ending(EndKind.LOST, reason=f"lost: declared so while host {quoted(host.name)} was silent"))
+    end_jobs.end(
+        tx, job, Ending(EndKind.GIVEN_UP, reason=f"lost: declared so while host {quoted(host.name)} was silent")
+    )
     return jobs.get(tx.db, job_id)
 
 
@@ -168,6 +110,4 @@ def resume(tx: Txn, job: Job, by: str | None) -> Job:
         Level.INFO, EventKind.JOB_RESUMED, f"Job {job.id} is resumed: {cause}", trigger=job.trigger, job_id=job.id
     )
     tx.db.announce()
-    return jobs.update(
-        tx.db, job, state=JobState.RESUMED, resume_at=tx.now, resumed_by=by, due_at=tx.now + job.alert_pending
-    )
+    return jobs.move(tx.db, job, JobState.RESUMED, resume_at=tx.now, resumed_by=by, due_at=tx.now + job.alert_pending)

@@ -35,11 +35,11 @@ class Launcher(Protocol):
 
     def discard_logs(self, job_ids: list[int]) -> None: ...
 
-    def committed(self) -> list[tuple[Job, Ending]]:
+    def start_reserved(self) -> list[tuple[Job, Ending]]:
         """Start what was reserved, and forget what `inspect` found ended. Returns what could not be started."""
 
-    def rolled_back(self) -> None:
-        """Start nothing."""
+    def release(self) -> None:
+        """Let go of what was reserved, without starting it."""
 
 
 class NoLauncher:
@@ -56,9 +56,9 @@ class NoLauncher:
     def trace(self, job: Job) -> Trace:
         return Trace(job.runs)
 
-    def committed(self) -> list[tuple[Job, Ending]]:
+    def start_reserved(self) -> list[tuple[Job, Ending]]:
         return []
 
     def reserve(self, launch: Launch) -> None: ...
     def discard_logs(self, job_ids: list[int]) -> None: ...
-    def rolled_back(self) -> None: ...
+    def release(self) -> None: ...

@@ -3,8 +3,8 @@
 from collections import Counter
 from functools import partial
 
-from rpatrig.engine.jobs import end_jobs
-from rpatrig.engine.jobs.launching import Launcher, Trace
+from rpatrig.engine.jobs import end_jobs, reconcile
+from rpatrig.engine.jobs.launching import Launcher
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import targets
 from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Host, Process, Trigger
@@ -61,7 +61,7 @@ def dispatch(tx: Txn, host: Host, launcher: Launcher) -> int:
     while True:
         startable, hopeless = _survey(tx, host, launcher.batch - len(started))
         for job, reason in hopeless:
-            end_jobs.settle(tx, job, Ending(EndKind.UNLAUNCHABLE, reason=f"could not start: {reason}"))
+            reconcile.record_status(tx, job, Ending(EndKind.UNLAUNCHABLE, reason=f"could not start: {reason}"))
         if not startable:
             break
         fleet, busy, expected = targets.fleet(tx), jobs.count_active(tx.db, "account"), len(started) + len(startable)
@@ -75,32 +75,20 @@ def dispatch(tx: Txn, host: Host, launcher: Launcher) -> int:
     return len(started)
 
 
-def take_back(tx: Txn, job: Job, trace: Trace, host: Host, launcher: Launcher) -> None:
-    """Put a run that this computer knows of on record, with its end if it has one."""
-    job = end_jobs.take_back(tx, job, trace.run, host.name, trace.account or job.account, alert=trace.started)
-    if isinstance(sighting := launcher.inspect(job), Ending):
-        end_jobs.settle(tx, job, sighting)
-
-
 def _start(
     tx: Txn, job: Job, host: Host, fleet: Fleet, busy: Counter[str], launcher: Launcher, started: list[Job]
 ) -> None:
     trace = launcher.trace(job)
-    if trace.started or trace.held:
-        take_back(tx, job, trace, host, launcher)
-        return
-    if trace.twin is not None:
-        reason = f"not started: job {trace.twin}, which the database has lost, already ran here for this time"
-        end_jobs.end(tx, job, Ending(EndKind.LOST, reason=reason))
+    if reconcile.restore_lost_run(tx, job, trace, host, launcher):
         return
     # A resumed job keeps the identity that it began under.
     kept = job.account if job.account in fleet.accounts_in(job.folder) else None
     account = job.target_account or kept or fleet.least_busy_account(job.folder, busy)
     busy[account] += 1
-    job = jobs.update(
+    job = jobs.move(
         tx.db,
         job,
-        state=JobState.RUNNING,
+        JobState.RUNNING,
         runs=trace.run + 1,
         account=account,
         machine=host.machine,
@@ -109,7 +97,7 @@ def _start(
         due_at=tx.now + job.alert_running if job.alert_running else None,
         overdue=False,
         exit_code=None,
-        headway=Progress.NONE,
+        progress=Progress.NONE,
         failures_in_a_row=0,
     )
     message = f"Job {job.id} of {quoted(job.process)} started"

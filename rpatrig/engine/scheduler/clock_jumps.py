@@ -3,7 +3,7 @@
 from functools import partial
 
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import auto_disable, queue_trigger, schedules
+from rpatrig.engine.triggers import auto_disable, kinds, schedules
 from rpatrig.model import times
 from rpatrig.model.definitions import Installation, Trigger
 from rpatrig.model.events import EventKind, Level
@@ -38,17 +38,7 @@ def _go_back(tx: Txn, seen: float) -> None:
         message = f"Trigger {quoted(trigger.name)} is enabled again: its --disable-at time has not come"
         tx.record(Level.WARNING, EventKind.CLOCK, message, trigger=trigger.name)
     for trigger in triggers.not_yet_due(tx.db, tx.now):
-        auto_disable.guard_trigger(tx, trigger, partial(_go_on_from_now, tx, trigger, seen))
-
-
-def _go_on_from_now(tx: Txn, trigger: Trigger, seen: float) -> None:
-    if trigger.queue is not None:
-        queue_trigger.look_again_by(tx, catalog.update(tx.db, trigger, backoff_until=None), tx.now)
-        return
-    # If it is this clock that is wrong, the times up to there must not come round again when it is put right.
-    settled = seen if trigger.next_at is None else min(seen, trigger.next_at - 1)
-    trigger = catalog.update(tx.db, trigger, settled_until=max(settled, trigger.settled_until or settled))
-    schedules.reschedule(tx, trigger)
+        auto_disable.guard_trigger(tx, trigger, partial(kinds.of(trigger).clock_went_back, tx, trigger, seen))
 
 
 def _report_early_runs(tx: Txn, behind: str) -> None:

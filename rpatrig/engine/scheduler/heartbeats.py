@@ -1,15 +1,10 @@
 """Hosts as passes see them: who is connected, who has gone silent, and what is paused."""
 
-import os
-
 from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
 from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Host, Machine
-from rpatrig.model.errors import (
-    ConflictError,
-    NotFoundError,
-)
+from rpatrig.model.errors import ConflictError, NotFoundError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.states import HostStatus
 from rpatrig.model.wording import quoted
@@ -22,7 +17,7 @@ def default_name(db: Database) -> str:
     """The host that passes here run as. After a change of hostname it is the old one, unless the new was added."""
     if not db.spans_computers:
         return LOCAL_HOST
-    known_as, hostname = db.computer.partition(":")[0], os.uname().nodename
+    known_as, hostname = db.computer.partition(":")[0], computers.hostname()
     return hostname if known_as != hostname and catalog.find(db, Host, hostname) else known_as
 
 

@@ -7,21 +7,17 @@ from typing import NamedTuple, TypeVar
 
 from rpatrig.engine import isolation
 from rpatrig.engine.items import claims
-from rpatrig.engine.jobs import end_jobs, start_jobs
+from rpatrig.engine.jobs import reconcile, start_jobs
 from rpatrig.engine.jobs.launching import Launcher, NoLauncher
 from rpatrig.engine.scheduler import clock_jumps, heartbeats, maintenance
 from rpatrig.engine.transaction import Engine, Txn
-from rpatrig.engine.triggers import auto_disable, calendar_checks, firing, queue_trigger
+from rpatrig.engine.triggers import auto_disable, calendar_checks, kinds
 from rpatrig.model import times
 from rpatrig.model.definitions import Host, Trigger
 from rpatrig.model.errors import RpatrigError, StatementError
 from rpatrig.model.events import Event, EventKind, Level
 from rpatrig.model.jobs import Ending, Job
-from rpatrig.model.states import (
-    WAITING_STATES,
-    EndKind,
-    JobState,
-)
+from rpatrig.model.states import WAITING_STATES, EndKind, JobState
 from rpatrig.store import catalog, events, jobs, triggers
 from rpatrig.store.backends.database import Database
 
@@ -37,21 +33,21 @@ def _transact(engine: Engine, launcher: Launcher, work: Callable[[Txn], T], *, d
                 tx.is_pass, tx.uses_savepoints = True, careful
                 return work(tx)
         except isolation.NeedsCareError:
-            launcher.rolled_back()
+            launcher.release()
             careful = True
         except BaseException:
-            launcher.rolled_back()
+            launcher.release()
             raise
 
 
 def _launching(engine: Engine, launcher: Launcher, work: Callable[[Txn], int | None]) -> bool:
     """Do the work, and start the jobs that it reserved once it has committed. True if more may be waiting."""
     reserved = _transact(engine, launcher, work)
-    unstarted = launcher.committed()
+    unstarted = launcher.start_reserved()
 
     def put_back(tx: Txn) -> None:
         for job, ending in unstarted:
-            end_jobs.end_run(tx, job, ending)
+            reconcile.record_reported_end(tx, job, ending)
 
     if unstarted:
         _transact(engine, launcher, put_back)
@@ -62,11 +58,7 @@ def _settle_jobs(tx: Txn, launcher: Launcher, host: Host | None = None) -> None:
     """Record what has become of this computer's jobs; with a `host`, also of those that the database lost."""
     active = jobs.active_on_computer(tx.db, tx.db.computer)
     for job in active:
-        sighting = launcher.inspect(job)
-        if isinstance(sighting, Ending):
-            end_jobs.settle(tx, job, sighting)
-        elif sighting == "unstarted":
-            end_jobs.put_back(tx, job, "rpatrig was interrupted before it started the command")
+        reconcile.record_status(tx, job, launcher.inspect(job))
     for job_id in sorted(launcher.jobs_with_files() - {job.id for job in active}) if host else ():
         stray = jobs.find(tx.db, job_id)
         if (
@@ -75,7 +67,7 @@ def _settle_jobs(tx: Txn, launcher: Launcher, host: Host | None = None) -> None:
             and stray.state in (*WAITING_STATES, JobState.SUSPENDED)
             and (trace := launcher.trace(stray)).started
         ):
-            start_jobs.take_back(tx, stray, trace, host, launcher)
+            reconcile.restore_lost_run(tx, stray, trace, host, launcher)
 
 
 def _fire_due(tx: Txn) -> None:
@@ -91,10 +83,7 @@ def _fire(tx: Txn, trigger: Trigger, calendars_checked: set[str | None]) -> None
     if trigger.calendar not in calendars_checked:
         calendar_checks.warn_if_useless(tx, trigger.calendar or "")
         calendars_checked.add(trigger.calendar)
-    if trigger.queue is None:
-        firing.settle(tx, trigger)
-    else:
-        queue_trigger.evaluate(tx, trigger, "it was due for another look")
+    kinds.of(trigger).run_due(tx, trigger)
 
 
 def _pass(tx: Txn, host_name: str, launcher: Launcher, *, fire: bool, start: bool) -> int:
@@ -168,7 +157,7 @@ def hand_over(engine: Engine, job: Job, ending: Ending, launcher: Launcher, *, s
     """Record a job's end, and give its runtime to the next job in the same transaction."""
 
     def record(tx: Txn) -> int:
-        end_jobs.end_run(tx, job, ending)
+        reconcile.record_reported_end(tx, job, ending)
         host = catalog.find(tx.db, Host, job.host or "")
         if start and ending.how != EndKind.STARVED and host and host.connected and host.bound_to == tx.db.computer:
             return start_jobs.dispatch(tx, catalog.update(tx.db, host, short_since=None), launcher)
@@ -180,9 +169,9 @@ def hand_over(engine: Engine, job: Job, ending: Ending, launcher: Launcher, *, s
 
 def tend_jobs(tx: Txn, launcher: Launcher) -> bool:
     """Whether a job here has lost its supervisor. Looking also passes on requests to stop."""
-    sightings = [launcher.inspect(job) for job in jobs.active_on_computer(tx.db, tx.db.computer)]
-    launcher.rolled_back()
-    return any(sighting != "alive" for sighting in sightings)
+    statuses = [launcher.inspect(job) for job in jobs.active_on_computer(tx.db, tx.db.computer)]
+    launcher.release()
+    return any(status != "alive" for status in statuses)
 
 
 def settle_jobs(engine: Engine, launcher: Launcher) -> None:

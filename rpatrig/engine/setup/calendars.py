@@ -8,14 +8,11 @@ from typing import NamedTuple
 from rpatrig.engine import audit
 from rpatrig.engine.setup import editing
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import missed_times, queue_trigger, schedules
+from rpatrig.engine.triggers import kinds
 from rpatrig.engine.triggers.calendar_checks import warn_if_useless, zone_of
 from rpatrig.model import limits
 from rpatrig.model.definitions import Calendar, Trigger
-from rpatrig.model.errors import (
-    ConflictError,
-    InvalidError,
-)
+from rpatrig.model.errors import ConflictError, InvalidError
 from rpatrig.model.options import Given
 from rpatrig.model.wording import counted, listed, quoted
 from rpatrig.store import calendars, catalog
@@ -45,14 +42,11 @@ def check_zone(tx: Txn, calendar: Calendar) -> None:
 @contextmanager
 def _taking_effect(tx: Txn, name: str) -> Iterator[None]:
     """Wraps a change to a calendar, so that it takes effect at once for the triggers that use it."""
-    users = [(user, missed_times.owed(tx, user)) for user in _users(tx, name)]
+    users = [kinds.of(user).calendar_will_change(tx, user) for user in _users(tx, name)]
     yield
     tx.calendars.pop(name, None)
-    for user, owed in users:
-        if user.queue is not None:
-            queue_trigger.evaluate(tx, user, "its calendar was edited")
-            continue
-        missed_times.record_vanished(tx, schedules.reschedule(tx, user), owed)
+    for follow_change in users:
+        follow_change()
     if users:
         warn_if_useless(tx, name)
         tx.db.announce()

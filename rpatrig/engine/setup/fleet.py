@@ -1,6 +1,5 @@
 """Folders, hosts, and the things that are assigned to folders: accounts, machines and queues."""
 
-import pwd
 from typing import TypeVar
 
 from rpatrig.engine import audit
@@ -20,14 +19,12 @@ from rpatrig.model.definitions import (
     folders_of,
     noun,
 )
-from rpatrig.model.errors import (
-    ConflictError,
-)
+from rpatrig.model.errors import ConflictError
 from rpatrig.model.options import Given
 from rpatrig.model.states import JobState
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog, jobs, triggers
-from rpatrig.system import env_files
+from rpatrig.system import env_files, users
 
 A = TypeVar("A", bound=Account | Machine | Queue)
 ASSIGNABLE = (Account, Machine, Queue)
@@ -54,11 +51,8 @@ def _users(tx: Txn, record: Account | Machine | Queue | Host, folder: str | None
 def problems(account: Account) -> list[str]:
     """What would make a launch under this account fail on this computer."""
     found = env_files.problems(account.env_file)
-    if account.os_user:
-        try:
-            pwd.getpwnam(account.os_user)
-        except KeyError:
-            found.append(f"this computer has no user {quoted(account.os_user)}")
+    if account.os_user and not users.find(account.os_user):
+        found.append(f"this computer has no user {quoted(account.os_user)}")
     return found
 
 
@@ -99,17 +93,17 @@ def assign(tx: Txn, folder: str, kind: type[A], name: str, *, assigned: bool) ->
 
 def delete(tx: Txn, kind: type[Account | Machine | Host], name: str) -> None:
     record = catalog.get(tx.db, kind, name)
-    users = _users(tx, record)
+    used_by = _users(tx, record)
     if isinstance(record, Machine):
-        users += catalog.having(tx.db, Host, machine=name)
+        used_by += catalog.having(tx.db, Host, machine=name)
     elif isinstance(record, Account):
         # Triggers that name no account run under it, if without it they would have none, or someone else's secrets.
         for folder in folders_of(record):
             others = [catalog.get(tx.db, Account, each) for each in members(tx, folder, Account) if each != name]
             if not others or (record.is_shared and not any(other.is_shared for other in others)):
                 unnamed = (user for user in triggers.in_folder(tx.db, folder) if not user.targets[0].account)
-                users += [user for user in unnamed if user not in users]
-    editing.remove(tx, record, users)
+                used_by += [user for user in unnamed if user not in used_by]
+    editing.remove(tx, record, used_by)
     if kind is Host and name == LOCAL_HOST and not tx.db.spans_computers:
         tx.warn("`tick` and `daemon` now need --host.")
 
@@ -123,8 +117,8 @@ def delete_folder(tx: Txn, name: str) -> None:
     if name == DEFAULT:
         raise ConflictError("the default folder cannot be deleted: it is where things go when none is named.")
     stranded = [queue for queue in catalog.having(tx.db, Queue) if folders_of(queue) == [name]]
-    users = catalog.having(tx.db, Process, folder=name)
-    editing.refuse_if_used(f"{audit.label(folder)} cannot be deleted", [*users, *stranded])
+    used_by = catalog.having(tx.db, Process, folder=name)
+    editing.refuse_if_used(f"{audit.label(folder)} cannot be deleted", [*used_by, *stranded])
     for kind in ASSIGNABLE:
         for member in members(tx, name, kind):
             assign(tx, name, kind, member, assigned=False)

@@ -10,13 +10,9 @@ from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs, targets
 from rpatrig.model import values
 from rpatrig.model.definitions import DEFAULT, Folder, Process, Trigger
-from rpatrig.model.errors import (
-    ConflictError,
-    InvalidError,
-    RpatrigError,
-    UsageError,
-)
+from rpatrig.model.errors import ConflictError, InvalidError, RpatrigError, UsageError
 from rpatrig.model.options import Given
+from rpatrig.model.states import TriggerKind
 from rpatrig.model.wording import listed, quoted
 from rpatrig.store import catalog, jobs
 from rpatrig.system import env_files
@@ -94,7 +90,7 @@ def _save(tx: Txn, old: Process | None, new: Process, *, check_users: bool = Tru
             installed = catalog.having(tx.db, Trigger, process=new.name, packaged=True)
             editing.refuse_if_used(f"the package of {audit.label(old)} cannot be unset", installed)
         users = catalog.having(tx.db, Trigger, process=new.name) if check_users else []
-        if new.each_item and (timed := [quoted(user.name) for user in users if user.queue is None]):
+        if new.each_item and (timed := [quoted(user.name) for user in users if user.kind != TriggerKind.QUEUE]):
             raise ConflictError(f"--each-item needs a queue, but time triggers run this process: {listed(timed)}.")
         for user in users:
             values.inputs(create_jobs.merged_inputs(new, user))

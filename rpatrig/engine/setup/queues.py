@@ -4,11 +4,9 @@ from rpatrig.engine import audit
 from rpatrig.engine.setup import editing, fleet
 from rpatrig.engine.transaction import Txn
 from rpatrig.model.definitions import Queue
-from rpatrig.model.errors import (
-    ConflictError,
-    UnconfirmedError,
-)
+from rpatrig.model.errors import ConflictError, UnconfirmedError
 from rpatrig.model.options import Given
+from rpatrig.model.states import ItemState
 from rpatrig.model.wording import counted, quoted
 from rpatrig.store import catalog, items, jobs, triggers
 
@@ -33,8 +31,8 @@ def delete(tx: Txn, name: str, *, confirmed: bool = False) -> None:
     trigger = triggers.of_queue(tx.db, name)
     editing.remove(tx, queue, [trigger] if trigger else jobs.unfinished(tx.db, queue=name))
     counts = items.counts(tx.db, name)
-    if counts["in-progress"]:
-        cause = f"{audit.label(queue)} has {counted(counts['in-progress'], 'item')} in progress."
+    if counts[ItemState.IN_PROGRESS]:
+        cause = f"{audit.label(queue)} has {counted(counts[ItemState.IN_PROGRESS], 'item')} in progress."
         raise ConflictError(cause, "Wait for them, or end them with `rpatrig item fail`.")
     if items.has_any(tx.db, name):
         held = counted(sum(counts.values()), "item") + (" and the references that it has taken" if queue.unique else "")

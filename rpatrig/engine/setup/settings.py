@@ -3,7 +3,7 @@
 from rpatrig.engine import audit
 from rpatrig.engine.setup import calendars, editing
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import queue_trigger
+from rpatrig.engine.triggers import backlog
 from rpatrig.model import options
 from rpatrig.model.definitions import Calendar, Settings
 from rpatrig.model.options import Given
@@ -39,9 +39,9 @@ def change(tx: Txn, given: Given, directory: str = "") -> Settings:
             calendars.check_zone(tx, calendar)
     if new.queue_recheck < old.queue_recheck:
         for trigger in triggers.of_queues(tx.db):
-            queue_trigger.look_again_by(tx, trigger, tx.now + new.queue_recheck)
+            backlog.look_again_by(tx, trigger, tx.now + new.queue_recheck)
     if new.pending_jobs_strategy and not old.pending_jobs_strategy:
-        tx.warn(queue_trigger.RUNNING_NOT_CAPPED)
+        tx.warn(backlog.RUNNING_NOT_CAPPED)
     audit.record(tx, "the settings were edited", audit.described(tx, old, new))
     tx.db.announce()
     return new

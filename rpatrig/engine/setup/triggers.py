@@ -4,34 +4,19 @@ from contextlib import suppress
 from typing import Any
 
 from rpatrig.engine import audit
-from rpatrig.engine.jobs import job_control
+from rpatrig.engine.jobs import end_jobs
 from rpatrig.engine.setup import editing, processes, queues
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import (
-    auto_disable,
-    calendar_checks,
-    create_jobs,
-    missed_times,
-    queue_trigger,
-    schedules,
-    targets,
-)
-from rpatrig.model import limits, options, times, values
+from rpatrig.engine.triggers import auto_disable, calendar_checks, create_jobs, kinds, targets, time_trigger
+from rpatrig.model import options, times, values
 from rpatrig.model.definitions import Calendar, Process, Queue, Trigger
-from rpatrig.model.errors import (
-    ConflictError,
-    InvalidError,
-    RpatrigError,
-    UsageError,
-)
+from rpatrig.model.errors import ConflictError, InvalidError, RpatrigError, UsageError
 from rpatrig.model.options import OWN_PROCESS, TRIGGER, Given
 from rpatrig.model.states import DisabledBy, JobState, TriggerKind
 from rpatrig.model.wording import counted, quoted
-from rpatrig.store import catalog, jobs, triggers
+from rpatrig.store import catalog, jobs
 
-_SOURCES = ("cron", "every", "at", "queue")
-# The options that say which times are scheduled. The calendar then decides what becomes of each.
-TIMES = (*_SOURCES, "timezone", "start-at", "working-day")
+_KIND_BY_SOURCE = {option: name for name, kind in kinds.ALL.items() for option in kind.OPTIONS}
 _ANY_OPTION = TRIGGER | OWN_PROCESS
 _UNSET = {option.column: Trigger._field_defaults[option.column] for option in TRIGGER.values()}
 _NOT_FOR = {
@@ -53,8 +38,8 @@ def _split(given: Given) -> tuple[Given, Given]:
 def _draft(tx: Txn, base: Trigger, given: Given, directory: str, usual_zone: str = "") -> Trigger:
     values.name(base.name)
     columns: dict[str, Any] = {"timezone": base.timezone, "calendar": base.calendar}
-    if any(given.get(source) is not None for source in _SOURCES):
-        columns |= dict.fromkeys(_SOURCES)
+    if any(given.get(source) is not None for source in _KIND_BY_SOURCE):
+        columns |= dict.fromkeys(_KIND_BY_SOURCE)
     # The zone comes first, because the times among the other options are read in it.
     if place := {name: given[name] for name in ("timezone", "calendar") if name in given}:
         columns |= editing.read(tx, Trigger, place, directory)
@@ -63,9 +48,10 @@ def _draft(tx: Txn, base: Trigger, given: Given, directory: str, usual_zone: str
         columns["timezone"] = usual_zone or calendar_checks.zone_of(tx, calendar)
     rest = {name: raw for name, raw in given.items() if name not in place}
     trigger = base._replace(**columns | editing.read(tx, Trigger, rest, directory, times.zone(columns["timezone"])))
-    if sum(getattr(trigger, source) is not None for source in _SOURCES) != 1:
+    sources = [source for source in _KIND_BY_SOURCE if getattr(trigger, source) is not None]
+    if len(sources) != 1:
         raise UsageError("a trigger takes exactly one of --cron, --every, --at and --queue.")
-    trigger = trigger._replace(kind=TriggerKind.TIME if trigger.queue is None else TriggerKind.QUEUE)
+    trigger = trigger._replace(kind=_KIND_BY_SOURCE[sources[0]])
     for option, column in _NOT_FOR[trigger.kind]:
         if given.get(option.name) is not None:
             raise UsageError(f"--{option.name} is for {option.only} triggers; this is a {trigger.kind} trigger.")
@@ -78,20 +64,7 @@ def _draft(tx: Txn, base: Trigger, given: Given, directory: str, usual_zone: str
 def check(tx: Txn, trigger: Trigger, process: Process) -> None:
     if process.inputs != "{}":
         values.inputs(create_jobs.merged_inputs(process, trigger))
-    if trigger.queue is None:
-        if process.each_item:
-            raise InvalidError("--each-item takes its items from the trigger's queue, so it needs --queue.")
-        if trigger.jobs * len(trigger.targets) > limits.JOBS_PER_FIRING:
-            raise InvalidError(f"a firing would be over the limit of {limits.JOBS_PER_FIRING:,} jobs.")
-        if trigger.working_day == 0:
-            raise InvalidError("--working-day cannot be 0.", "Use 1 for the first, or -1 for the last.")
-    else:
-        if trigger.max_jobs > 1 and trigger.items_per_job is None:
-            hint = "Use --items-per-job 10, say, for another job for every 10 items."
-            raise InvalidError("--max-jobs above 1 needs --items-per-job.", hint)
-        if (other := triggers.of_queue(tx.db, trigger.queue)) and other.name != trigger.name:
-            cause = f"queue {quoted(trigger.queue)} already has trigger {quoted(other.name)}, and takes only one."
-            raise ConflictError(cause, "Edit or delete that trigger.")
+    kinds.of(trigger).check(tx, trigger, process)
     calendar_checks.check_trigger(tx, trigger)
     targets.check(tx, trigger, process.folder)
 
@@ -107,57 +80,27 @@ def _refuse_if_required(trigger: Trigger, directory: str) -> None:
         raise ConflictError(cause, f"Run: {processes.install_command(trigger.process)}")
 
 
-def _advise(tx: Txn, old: Trigger | None, new: Trigger) -> None:
-    if new.calendar and not (old and old.calendar == new.calendar):
-        calendar_checks.warn_if_useless(tx, new.calendar)
-        if new.queue is not None and tx.calendar(new.calendar).weekend is None:
-            tx.warn(f"calendar {quoted(new.calendar)} has no weekend, so this trigger will run on weekends.")
-    if new.queue is not None and not queue_trigger.running_covers(tx, new):
-        tx.warn(queue_trigger.RUNNING_NOT_CAPPED)
-
-
 def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Trigger:
-    """Work out when it is next due. An edit that leaves the schedule alone leaves that alone too."""
-    changed = {option.name for option in options.differing(old, new)} if old else set(TIMES)
-    rescheduled = not changed.isdisjoint((*TIMES, "calendar", "on-holiday"))
-    if not rescheduled and "disabled" not in changed:
+    """Work out when the trigger is next due. An edit that leaves the schedule alone leaves that alone too."""
+    if old and {each.name for each in options.differing(old, new)}.isdisjoint((*time_trigger.SCHEDULE, "disabled")):
         return new
-    due_since = old.next_at if old and old.next_at is not None and old.next_at <= tx.now else None
-    if old and not changed.isdisjoint(TIMES):
-        anchor = float(int(tx.now)) if "every" in changed else old.anchor
-        new = new._replace(anchor=anchor, scheduled_since=due_since or tx.now, settled_until=None)
     tx.cached("clock", lambda: catalog.see_clock(tx.db, tx.now))
-    if old and due_since and _still_due(tx, old, new, due_since):
-        return new
-    next_at = None
-    if new.queue is None:
-        next_at = _first_due(tx, new)
-        # Only a calendar can keep a time that is due from firing.
-        if (rescheduled or not new.disabled) and (next_at is None or new.calendar):
-            schedules.check_can_fire(tx, new, strict=strict and rescheduled)
-    if old:
-        missed_times.record_dropped(tx, old, "disabled" if new.disabled else "edited")
-    return new._replace(next_at=None if new.disabled else next_at)
-
-
-def _first_due(tx: Txn, trigger: Trigger) -> float | None:
-    if not (alike := schedules.likeness(trigger)):
-        return schedules.first_due(tx, trigger)
-    return tx.cached(alike, lambda: schedules.first_due(tx, trigger))
-
-
-def _still_due(tx: Txn, old: Trigger, new: Trigger, since: float) -> bool:
-    """Whether a firing that waits for a pass is also the new schedule's latest."""
-    if new.disabled or old.queue is not None or new.queue is not None:
-        return False
-    before, after = (schedules.schedule(tx, each).last_firing(since - 1, tx.now) for each in (old, new))
-    return before is not None and before == after
+    new = kinds.of(new).plan(tx, old, new, strict=strict)
+    if old and new.next_at != old.next_at:
+        kinds.of(old).drop_due(tx, old, "disabled" if new.disabled else "edited")
+    return new
 
 
 def _switched(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
     if new.disabled and not (old and old.disabled):
-        by = new.disabled_by or ("operator" if old else "setup")
-        reason = "disabled by an operator" if by == "operator" else "disabled by a file" if old else "added as disabled"
+        by = new.disabled_by or (DisabledBy.OPERATOR if old else DisabledBy.SETUP)
+        reason = (
+            "disabled by an operator"
+            if by == DisabledBy.OPERATOR
+            else "disabled by a file"
+            if old
+            else "added as disabled"
+        )
         return new._replace(disabled_by=by, disabled_reason=reason)
     if old and old.disabled and not new.disabled:
         new = new._replace(disabled_by=None, disabled_reason=None, auto_disabled=False, acknowledged=False)
@@ -170,7 +113,7 @@ def _switched(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
 
 def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict: bool) -> Trigger:
     process = catalog.get(tx.db, Process, new.process)
-    if new.queue is not None and not catalog.find(tx.db, Queue, new.queue):
+    if new.queue and not catalog.find(tx.db, Queue, new.queue):
         queues.create(tx, new.queue, {"folder": [process.folder]})
         tx.notes.append(f"Created queue {quoted(new.queue)}.")
     check(tx, new, process)
@@ -180,15 +123,12 @@ def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict
         raise InvalidError("--disable-at is in the past.", "Give a later time, or use --disabled in its place.")
     new = _schedule(tx, old, _switched(tx, old, new), strict=strict)
     targets.caution(tx, old, new, process.folder, confirmed=confirmed)
-    _advise(tx, old, new)
+    if new.calendar and not (old and old.calendar == new.calendar):
+        calendar_checks.warn_if_useless(tx, new.calendar)
     new = audit.save(tx, old, new._replace(backoff=0.0, backoff_until=None, held=False) if old else new)
     if old and new.process != old.process:
         _drop_owned_process(tx, old)
-    if new.queue is None:
-        missed_times.record_vanished(tx, new, missed_times.owed(tx, old) if old else None)
-        return new
-    verb = "created" if old is None else "enabled" if old.disabled else "edited"
-    return queue_trigger.evaluate(tx, new, f"the trigger was {verb}")
+    return kinds.of(new).saved(tx, old, new)
 
 
 def _owned_process(tx: Txn, trigger: Trigger) -> Process | None:
@@ -324,20 +264,15 @@ def disable(tx: Txn, name: str) -> Trigger:
 
 def delete(tx: Txn, name: str, *, keep_process: bool = False) -> None:
     trigger = catalog.get(tx.db, Trigger, name)
-    missed_times.record_dropped(tx, trigger, "deleted")
+    kinds.of(trigger).drop_due(tx, trigger, "deleted")
     editing.remove(tx, trigger)
     if pending := [job for job in jobs.unfinished_of(tx.db, name) if job.state == JobState.PENDING]:
         for job in pending:
-            job_control.cancel(tx, job, "its trigger was deleted")
+            end_jobs.cancel(tx, job, "its trigger was deleted")
         tx.notes.append(f"Stopped {counted(len(pending), 'pending job')}.")
     if not keep_process:
         _drop_owned_process(tx, trigger)
 
 
 def in_words(tx: Txn, trigger: Trigger) -> str:
-    if trigger.queue is None:
-        return schedules.schedule(tx, trigger).describe()
-    words = f"from {counted(trigger.min_items, 'item')} in queue {trigger.queue}"
-    if trigger.max_jobs > 1:
-        words += f", up to {trigger.max_jobs} jobs, one more per {counted(trigger.items_per_job or 1, 'item')}"
-    return words + (f", {trigger.window}" if trigger.window else "") + (", on working days" if trigger.calendar else "")
+    return kinds.of(trigger).describe(tx, trigger)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from rpatrig.engine import isolation
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import firing, missed_times
+from rpatrig.engine.triggers import kinds
 from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model.definitions import Trigger
-from rpatrig.model.events import EventKind
+from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Ending, Job
-from rpatrig.model.states import EndKind
+from rpatrig.model.states import DisabledBy, EndKind, JobState
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog, jobs
 
@@ -17,7 +17,9 @@ from rpatrig.store import catalog, jobs
 def disable(tx: Txn, trigger: Trigger, reason: str, *, expired: bool = False) -> Trigger:
     """Switch a trigger off without an operator's asking: for a failure, with an alert, or at its --disable-at."""
     message = f"Trigger {quoted(trigger.name)} was disabled automatically: {reason}"
-    level, by, since = ("info", "expiry", trigger.disable_at) if expired else ("error", "failure", tx.now)
+    level, by, since = (
+        (Level.INFO, DisabledBy.EXPIRY, trigger.disable_at) if expired else (Level.ERROR, DisabledBy.FAILURE, tx.now)
+    )
     tx.record(level, EventKind.DISABLED, message, trigger=trigger.name, span=(since, None))
     off = {"disabled": True, "auto_disabled": True, "next_at": None}
     return catalog.update(tx.db, trigger, **off, disabled_by=by, disabled_reason=reason)
@@ -29,11 +31,12 @@ def guard_trigger(tx: Txn, trigger: Trigger, step: Callable[[], object]) -> None
 
 
 def _disable_for_failing(tx: Txn, trigger: Trigger, reason: str) -> Trigger:
-    missed_times.record_dropped(tx, trigger, "disabled")
+    kinds.of(trigger).drop_due(tx, trigger, "disabled")
     return disable(tx, trigger, reason)
 
 
 def count_result(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> Trigger:
+    """Count a job's result, and disable its trigger if too many launches failed or jobs faulted in a row."""
     settings = tx.settings
     if ending.how == EndKind.UNLAUNCHABLE:
         trigger = catalog.update(tx.db, trigger, launch_failures=trigger.launch_failures + 1)
@@ -45,7 +48,7 @@ def count_result(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> Trigger
             return trigger
         reason = f"{trigger.launch_failures} launches failed in a row, the last with: {job.reason}"
         return _disable_for_failing(tx, trigger, reason)
-    faults = {"faulted": trigger.faults + 1, "successful": 0}.get(job.state, trigger.faults)
+    faults = {JobState.FAULTED: trigger.faults + 1, JobState.SUCCESSFUL: 0}.get(job.state, trigger.faults)
     launched_at = max(trigger.launched_at or 0.0, job.started_at or 0.0)
     trigger = catalog.update(tx.db, trigger, launch_failures=0, launched_at=launched_at, faults=faults)
     if trigger.disable_after_faults and faults >= trigger.disable_after_faults and not trigger.disabled:
@@ -55,7 +58,7 @@ def count_result(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> Trigger
 
 def expire(tx: Txn, trigger: Trigger) -> Trigger:
     """Disable a trigger whose --disable-at has come. Its times from before that still count."""
-    if trigger.queue is None and trigger.next_at is not None and trigger.next_at <= tx.now:
-        trigger = firing.settle(tx, trigger)
+    if trigger.next_at is not None and trigger.next_at <= tx.now:
+        trigger = kinds.of(trigger).run_due(tx, trigger)
     when = shown(trigger, trigger.disable_at or tx.now)
     return disable(tx, trigger, f"its --disable-at time, {when}, has passed", expired=True)

@@ -22,6 +22,17 @@ class Order(NamedTuple):
     working: str
 
 
+class ManualStart(NamedTuple):
+    """What `start-now` asks for."""
+
+    inputs: dict[str, Any]
+    scheduled_for: float | None
+    force: bool
+
+    def job(self, tx: Txn, trigger: Trigger, target: Target) -> Job:
+        return blueprint(tx, trigger, target, scheduled_for=self.scheduled_for, inputs=self.inputs, manual=True)
+
+
 def merged_inputs(process: Process, trigger: Trigger, given: dict[str, Any] | None = None) -> dict[str, Any]:
     return {**json.loads(process.inputs), **json.loads(trigger.inputs), **(given or {})}
 
@@ -39,20 +50,25 @@ def blueprint(
     scheduled_for: float | None = None,
     inputs: dict[str, Any] | None = None,
     manual: bool = False,
+    max_running: int | None = None,
 ) -> Job:
+    """Return a job of this trigger as it would be created, with no id yet."""
     process = catalog.get(tx.db, Process, trigger.process)
     merged = trigger.inputs
     if inputs or process.inputs != "{}":
         merged = values.as_json(merged_inputs(process, trigger, inputs))
     return Job(
-        0,
-        process.name,
-        trigger.name,
-        trigger.queue,
-        process.folder,
-        process.priority if trigger.priority is None else trigger.priority,
-        merged,
-        *target,
+        id=0,
+        process=process.name,
+        trigger=trigger.name,
+        queue=trigger.queue,
+        folder=process.folder,
+        priority=process.priority if trigger.priority is None else trigger.priority,
+        inputs=merged,
+        target_account=target.account,
+        target_machine=target.machine,
+        target_host=target.host,
+        max_running=max_running,
         manual=manual,
         scheduled_for=scheduled_for,
         created_at=tx.now,
@@ -62,7 +78,6 @@ def blueprint(
         alert_running=trigger.alert_running,
         due_at=tx.now + trigger.alert_pending,
         max_log=trigger.max_log or process.max_log,
-        max_running=most_running(tx, trigger) if trigger.queue is None else None,
     )
 
 
@@ -96,7 +111,10 @@ def order(tx: Txn, trigger: Trigger, job: Job, strategy: str | None = None) -> O
 
 def orders_for(tx: Txn, trigger: Trigger, scheduled_for: float) -> list[Order]:
     """What a scheduled time creates on each of the trigger's targets, as jobs stand now."""
-    blueprints = (blueprint(tx, trigger, target, scheduled_for=scheduled_for) for target in trigger.targets)
+    limit = most_running(tx, trigger)
+    blueprints = (
+        blueprint(tx, trigger, each, scheduled_for=scheduled_for, max_running=limit) for each in trigger.targets
+    )
     return [order(tx, trigger, job) for job in blueprints]
 
 

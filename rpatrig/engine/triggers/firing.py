@@ -10,9 +10,7 @@ from rpatrig.engine.triggers.create_jobs import Order
 from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.wording import counted
 from rpatrig.store import catalog, triggers
@@ -35,7 +33,7 @@ def _first_unsettled(tx: Txn, trigger: Trigger, after: float) -> tuple[Trigger, 
     return trigger, max(settled, after)
 
 
-def settle(tx: Txn, trigger: Trigger) -> Trigger:
+def fire_due(tx: Txn, trigger: Trigger) -> Trigger:
     """Deal with every time of a due trigger up to now: fire at most one, and account for the rest."""
     assert trigger.next_at is not None
     trigger, after = _first_unsettled(tx, trigger, trigger.next_at - 1)
@@ -46,7 +44,7 @@ def settle(tx: Txn, trigger: Trigger) -> Trigger:
         return plan, plan.last_firing(after, until), schedules.next_due(plan, tx.now)
 
     # Triggers that come due together mostly share their schedule.
-    alike = schedules.likeness(trigger)
+    alike = schedules.sharing_key(trigger)
     plan, last, next_at = tx.cached((alike, after, until), work_out) if alike else work_out()
     too_late = ceil(tx.now - tx.settings.misfire_grace) - 1
     missed_times.record_days_off(tx, trigger, plan, after, until)

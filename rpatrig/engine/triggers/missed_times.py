@@ -27,7 +27,7 @@ def _span(trigger: Trigger, first: float, last: float) -> str:
     return shown(trigger, last) if first == last else f"{shown(trigger, first)} to {shown(trigger, last)}"
 
 
-def _record(tx: Txn, trigger: Trigger, message: str, first: float, last: float, level: str = "error") -> None:
+def _record(tx: Txn, trigger: Trigger, message: str, first: float, last: float, level: Level = Level.ERROR) -> None:
     detail = f"To make up for it: {schedules.make_up_command(trigger, last)}"
     tx.record(level, EventKind.MISSED, message, detail=detail, trigger=trigger.name, span=(first, last))
     tx.warn(f"{quoted(trigger.name)}: {message}. {detail}")
@@ -50,14 +50,14 @@ def record_missed(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, unt
 
 def record_dropped(tx: Txn, trigger: Trigger, verb: str) -> None:
     """The times that were due, and waiting for a pass, when the trigger was changed."""
-    if trigger.queue is not None or trigger.next_at is None or trigger.next_at > tx.now:
+    if trigger.next_at is None or trigger.next_at > tx.now:
         return
     plan, after = schedules.schedule(tx, trigger), trigger.next_at - 1
     record_days_off(tx, trigger, plan, after, tx.now)
     if last := plan.last_firing(after, tx.now):
         count, first = counted(plan.count_firings(after, tx.now), "time"), next(plan.firings(after))
         message = f"{count} from {shown(trigger, first.at)} did not fire: the trigger was {verb} before a pass came"
-        _record(tx, trigger, message, first.at, last.at, "warning")
+        _record(tx, trigger, message, first.at, last.at, Level.WARNING)
 
 
 def record_days_off(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, until: float) -> None:
@@ -87,13 +87,16 @@ def _record_day_off(tx: Txn, trigger: Trigger, of_day: Iterator["Occurrence"], a
         message = f"{_span(trigger, first.at, last)} did not fire: {closed}, and the working day before has passed"
         _record(tx, trigger, message, first.at, last)
         return
-    kind, message = "holiday", f"Skipped: {closed}"
+    kind, message = EventKind.HOLIDAY, f"Skipped: {closed}"
     if first.moved_to is not None:
-        kind, message = "moved", f"Moved to {times.local_date(first.moved_to, times.zone(trigger.timezone))}: {closed}"
+        kind, message = (
+            EventKind.MOVED,
+            f"Moved to {times.local_date(first.moved_to, times.zone(trigger.timezone))}: {closed}",
+        )
     tx.record(Level.INFO, kind, message, trigger=trigger.name, span=(first.at, until), repeats=True)
 
 
-def owed(tx: Txn, trigger: Trigger) -> "Occurrence | None":
+def next_by_calendar(tx: Txn, trigger: Trigger) -> "Occurrence | None":
     """The next firing, if a calendar places it. An edit can then make it vanish: see `record_vanished`."""
     if not trigger.counts_working_days or trigger.next_at is None:
         return None
@@ -113,12 +116,12 @@ def _forewarn(tx: Txn, trigger: Trigger) -> None:
 
 
 def record_vanished(tx: Txn, trigger: Trigger, before: "Occurrence | None") -> None:
-    """Raise an alert if an edit has left a firing that was `owed` with no time to come."""
+    """Raise an alert if an edit has left a firing that was coming with no time to come."""
     if trigger.counts_working_days and not trigger.disabled:
         _forewarn(tx, trigger)
     if before is None or trigger.disabled:
         return
-    after = owed(tx, trigger)
+    after = next_by_calendar(tx, trigger)
     for at in before.stands_for:
         waited = at < min(before.at, tx.now) and not triggers.firing(tx.db, trigger.name, at)
         if waited and not (after and at in after.stands_for):

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
+from rpatrig.model.states import TriggerKind
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog, triggers
 from rpatrig.store.triggers import Firing
@@ -38,7 +37,7 @@ def schedule(tx: Txn, trigger: Trigger, as_if_since: float = inf) -> "Schedule":
     )
 
 
-def likeness(trigger: Trigger) -> tuple[object, ...] | None:
+def sharing_key(trigger: Trigger) -> tuple[object, ...] | None:
     """Equal for triggers with the same times; None where those also depend on a calendar or on its creation."""
     return (trigger.cron, trigger.timezone, trigger.start_at) if trigger.cron and not trigger.calendar else None
 
@@ -115,7 +114,7 @@ def has_fired(tx: Txn, trigger: Trigger, firing: "Occurrence") -> bool:
 
 def next_firing(tx: Txn, trigger: Trigger) -> float | None:
     """When it next fires; a time that has passed if one is waiting for a pass."""
-    if trigger.queue is not None or trigger.next_at is None:
+    if trigger.kind != TriggerKind.TIME or trigger.next_at is None:
         return None
     if not trigger.calendar and trigger.next_at > tx.now:
         return None if trigger.expired(trigger.next_at) else trigger.next_at

@@ -5,11 +5,7 @@ import shlex
 from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model.definitions import Account, Host, Machine, Queue, Trigger, folders_of, noun
-from rpatrig.model.errors import (
-    InvalidError,
-    UnconfirmedError,
-    UsageError,
-)
+from rpatrig.model.errors import InvalidError, UnconfirmedError, UsageError
 from rpatrig.model.states import HostStatus
 from rpatrig.model.wording import quoted
 from rpatrig.rules.placement import Fleet
@@ -36,7 +32,7 @@ def _check_assigned(record: Account | Machine | Queue, folder: str) -> None:
 def check(tx: Txn, trigger: Trigger, folder: str) -> None:
     if trigger.maps != "[]" and (trigger.account or trigger.machine or trigger.host):
         raise UsageError("--map cannot be combined with --account, --machine or --host.")
-    if trigger.queue is not None:
+    if trigger.queue:
         _check_assigned(catalog.get(tx.db, Queue, trigger.queue), folder)
     for target in trigger.targets:
         if target.account:

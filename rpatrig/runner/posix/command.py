@@ -2,30 +2,28 @@
 
 import errno
 import os
-import pwd
 import signal
 import subprocess
 from typing import Any
 
 from rpatrig.model.definitions import Process
-from rpatrig.model.errors import (
-    UnsuitableError,
-)
+from rpatrig.model.errors import UnsuitableError
 from rpatrig.model.wording import quoted
 from rpatrig.system import shortage
+from rpatrig.system.users import User
 
 _PIPE_HOLDS = 4096  # bytes that fit any system's pipe without a reader
 
 
 class Command:
-    def __init__(self, process: Process, user: pwd.struct_passwd, variables: dict[str, str], log: int) -> None:
+    def __init__(self, process: Process, user: User, variables: dict[str, str], log: int) -> None:
         self._argv, self._cwd, self._variables, self._log = process.argv, process.cwd, variables, log
         self._umask = process.umask
         self._executable = _found_on(variables["PATH"], self._argv[0])
         self._identity: dict[str, Any] = {}
-        if user.pw_uid != os.geteuid():
-            groups = os.getgrouplist(user.pw_name, user.pw_gid)
-            self._identity = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": groups}
+        if user.uid != os.geteuid():
+            groups = os.getgrouplist(user.name, user.gid)
+            self._identity = {"user": user.uid, "group": user.gid, "extra_groups": groups}
 
     def start(self, variables: dict[str, str] | None = None, stdin: bytes = b"") -> "subprocess.Popen[bytes]":
         """Start it in a process group of its own, with both of its outputs going to the log."""
@@ -94,8 +92,8 @@ def _readable(content: bytes) -> int:
 
 
 def was_cut_off(status: int) -> bool:
-    """Whether an exit status is that of a command ended from outside, or of the shell that ran one."""
-    return status - 128 in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGKILL, signal.SIGTERM)
+    """Return whether an exit status is that of a command that a signal ended, or of the shell that ran one."""
+    return 128 < status < 128 + signal.NSIG
 
 
 def exit_status(returncode: int) -> tuple[int, str | None]:

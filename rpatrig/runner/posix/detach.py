@@ -12,6 +12,7 @@ from rpatrig.engine.transaction import Engine
 from rpatrig.model.definitions import USUAL_UMASK
 from rpatrig.store import opening
 from rpatrig.system import boot, package, surroundings
+from rpatrig.system.background_log import log_crash
 
 Task = Callable[[Engine], None]  # It must survive pickling.
 
@@ -26,7 +27,7 @@ class _Order(NamedTuple):
     location: str
     pinned_time: float | None
     variables: dict[str, str]  # those that the connection depends on
-    crash_log: str
+    workdir: str
     program: str
 
 
@@ -76,7 +77,7 @@ def _cut_loose(keep: int) -> None:
 def detach(engine: Engine, task: Task, keep: int = -1) -> None:
     """Start a child in its own session, holding only the descriptor `keep`, and give it its own connection."""
     db, pinned = engine.db, engine.clock() if engine.clock else None
-    order = _Order(task, keep, db.location, pinned, db.variables_for_jobs(), f"{db.workdir}/crashes.log", sys.argv[0])
+    order = _Order(task, keep, db.location, pinned, db.variables_for_jobs(), db.workdir, sys.argv[0])
     # The child then neither copies our pages by collecting them, nor finalises objects whose files it closed.
     gc.freeze()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _CAUGHT)
@@ -91,7 +92,7 @@ def detach(engine: Engine, task: Task, keep: int = -1) -> None:
         return
     if _is_detached:
         raise _NextTask(partial(_carry_out, order))
-    _run(partial(_carry_out, order), order.crash_log)
+    _run(partial(_carry_out, order), order.workdir)
 
 
 def _spawn(order: _Order) -> int:
@@ -123,7 +124,7 @@ def run_spawned() -> NoReturn:
     sys.argv[0] = order.program
     if order.keep >= 0:
         os.set_inheritable(order.keep, False)
-    _run(partial(_carry_out, order), order.crash_log)
+    _run(partial(_carry_out, order), order.workdir)
 
 
 def _carry_out(order: _Order) -> None:
@@ -135,7 +136,7 @@ def _carry_out(order: _Order) -> None:
     own.close()
 
 
-def _run(start: Callable[[], None], crash_log: str) -> NoReturn:
+def _run(start: Callable[[], None], workdir: str) -> NoReturn:
     global _is_detached
     _is_detached = True
     try:
@@ -146,10 +147,7 @@ def _run(start: Callable[[], None], crash_log: str) -> NoReturn:
             except _NextTask as following:
                 start = following.start
     except BaseException:
-        import traceback
-
-        with open(os.open(crash_log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "w") as log:
-            traceback.print_exc(file=log)
+        log_crash(workdir)
     finally:
         os._exit(1)
 

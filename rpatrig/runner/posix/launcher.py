@@ -12,18 +12,17 @@ from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine
 from rpatrig.model.errors import OutageError, RpatrigError, StatementError, StorageError
 from rpatrig.model.jobs import Ending, Job, Launch
-from rpatrig.model.states import (
-    ACTIVE_STATES,
-    EndKind,
-)
+from rpatrig.model.states import ACTIVE_STATES, EndKind
 from rpatrig.runner import alert_command
 from rpatrig.runner.posix import detach, recovery
-from rpatrig.runner.posix.run_files import RunFiles, files_kept_for, may_have_started, runs_with_files
+from rpatrig.runner.posix.run_files import RunFiles, files_kept_for, runs_with_files
 from rpatrig.store import jobs
 from rpatrig.system import fifo, package, shortage
+from rpatrig.system.background_log import logged
 
 _MOST_AT_ONCE = 64
 _DESCRIPTORS_SPARED = 24
+_UNREADABLE = (OSError, KeyError, TypeError, ValueError, AttributeError)  # what a spoilt journal can raise
 
 
 class Assignment(NamedTuple):
@@ -40,7 +39,7 @@ class ProcessLauncher:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._reserved: list[Assignment] = []
-        self._settled: list[RunFiles] = []
+        self._settled: list[tuple[RunFiles, str | None]] = []
         self._access: dict[str, str] = {}
         self._runs: dict[int, list[int]] | None = None  # those that had files when this transaction first looked
         # Each reserved job holds a descriptor.
@@ -51,17 +50,17 @@ class ProcessLauncher:
         db = self._engine.db
         files = RunFiles(db.workdir, job)
         try:
-            sighting = recovery.inspect(job, files, db.token)
-        except (OSError, KeyError, TypeError, ValueError, AttributeError) as error:
+            status = recovery.inspect(job, files, db.token)
+        except _UNREADABLE as error:
             if shortage.is_shortage(error):
                 raise
             with suppress(OSError):
                 if fifo.send(files.pipe):
                     return "alive"
             return Ending(EndKind.LOST, reason=f"lost: its journal cannot be used ({type(error).__name__}: {error})")
-        if sighting != "alive":
-            self._settled.append(files)
-        return sighting
+        if status != "alive":
+            self._settled.append((files, status.output if isinstance(status, Ending) else None))
+        return status
 
     def _runs_by_job(self) -> dict[int, list[int]]:
         if self._runs is None:
@@ -92,7 +91,7 @@ class ProcessLauncher:
     def discard_logs(self, job_ids: list[int]) -> None:
         for job_id in job_ids:
             for path in files_kept_for(self._engine.db.workdir, job_id):
-                with suppress(OSError):
+                with logged(self._engine.db.workdir, f"remove {path}", OSError), suppress(FileNotFoundError):
                     os.unlink(path)
         self._discard_leftovers()
 
@@ -101,21 +100,21 @@ class ProcessLauncher:
         db = self._engine.db
         for run in runs_with_files(db.workdir):
             files, job = RunFiles(db.workdir, run), jobs.find(db, run.id)
-            with suppress(OSError):
+            with logged(db.workdir, f"look at {files.journal}", *_UNREADABLE):
                 if fifo.send(files.pipe):
                     continue
                 if job is None or job.runs < run.runs:
                     # Its pass never committed. Once our lock is gone, another pass may reserve the same name.
-                    facts = files.facts() or {}
-                    if "job" in facts or not may_have_started(facts):
-                        files.remove(facts)
+                    known = files.read()
+                    if known.installation or not known.may_have_started:
+                        files.remove(known)
                 elif job.runs > run.runs or job.state not in ACTIVE_STATES:
-                    self._settled.append(files)  # This very transaction may be what records it.
+                    self._settled.append((files, None))  # This very transaction may be what records it.
 
-    def committed(self) -> list[tuple[Job, Ending]]:
-        for files in self._settled:
-            with suppress(OSError):
-                files.remove(files.facts() or {})
+    def start_reserved(self) -> list[tuple[Job, Ending]]:
+        for files, output in self._settled:
+            with logged(files.workdir, f"read {files.journal}", *_UNREADABLE):
+                files.remove(files.read(), output)
         waiting, unstarted = list(self._reserved), []
         try:
             if waiting:
@@ -130,10 +129,10 @@ class ProcessLauncher:
         except OSError as error:
             cause = shortage.in_words(error) if shortage.is_shortage(error) else f"no supervisor started: {error}"
             unstarted = [(each.launch.job, Ending(EndKind.STARVED, reason=cause)) for each in waiting]
-        self.rolled_back()
+        self.release()
         return unstarted
 
-    def rolled_back(self) -> None:
+    def release(self) -> None:
         # The journals stay: if the commit did land after all, an empty one is what returns its job to pending.
         for each in self._reserved:
             os.close(each.pipe)
@@ -150,7 +149,7 @@ def _supervise(assignment: Assignment, engine: Engine) -> None:
         passes.hand_over(engine, job, ending, ProcessLauncher(engine), start=start)
 
     # Whatever else the database refuses, as after an upgrade, the end waits in the journal for a pass.
-    with suppress(RpatrigError):
+    with logged(assignment.files.workdir, f"record the end of job {job.id}", RpatrigError):
         try:
             supervisor.supervise(record)
         except StatementError as error:

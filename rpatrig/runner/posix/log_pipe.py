@@ -5,7 +5,6 @@ Its supervisor empties it. A shell stands by, at a fraction of Python's cost, an
 if the supervisor dies or the job leaves something running. If that is killed too, the next pass starts another.
 """
 
-import fcntl
 import json
 import os
 import select
@@ -14,7 +13,8 @@ from contextlib import suppress
 
 from rpatrig.runner.job_log import LogWriter
 from rpatrig.runner.posix.run_files import RunFiles
-from rpatrig.system import package
+from rpatrig.system import file_lock, package
+from rpatrig.system.background_log import log_crash, logged
 from rpatrig.system.secrets import Secrets
 
 _CHUNK = 1 << 16
@@ -27,7 +27,7 @@ _STAND_BY = 'trap "" HUP INT TERM; read _; exec "$@" <&1 3<&2 >/dev/null 2>&1'
 def _stand_by(files: RunFiles, limit: int, secrets: Secrets, reader: int, lock: int, *, alone: bool) -> tuple[int, int]:
     """Start the shell. Returns its process id, and the descriptor whose closing wakes it."""
     command, variables = package.interpreter_for("rpatrig.runner.posix.log_pipe")
-    variables[_ORDER] = json.dumps([files.log, limit, *secrets.as_arguments()])
+    variables[_ORDER] = json.dumps([files.workdir, files.log, limit, *secrets.as_arguments()])
     waited_on, waker = os.pipe()
     streams = [(os.POSIX_SPAWN_DUP2, source, stream) for stream, source in enumerate((waited_on, reader, lock))]
     try:
@@ -50,14 +50,20 @@ class LogPipe:
         if owner != os.geteuid():
             os.fchown(self.for_command, owner, -1)  # So that it can open /dev/stderr.
         lock = os.open(files.journal, os.O_RDONLY)
-        fcntl.flock(lock, fcntl.LOCK_SH)
+        file_lock.acquire(lock)
         self._standby, self._waker = _stand_by(files, limit, secrets, self._reader, lock, alone=False)
 
     def fileno(self) -> int:
         return self._reader
 
+    def keep_blocking(self) -> None:
+        """Undo what programs such as Node do to their output, which makes others' writes fail on a full pipe."""
+        if self.for_command >= 0:
+            os.set_blocking(self.for_command, True)
+
     def empty(self, *, final: bool = False) -> bool:
         """Move what is waiting into the log, and say whether anything may still write."""
+        self.keep_blocking()
         has_writer = True
         with suppress(BlockingIOError):
             for _ in range(_MOST_BUFFERED // _CHUNK):
@@ -71,7 +77,9 @@ class LogPipe:
 
     def close(self) -> None:
         """Finish the log, or leave it to the shell if the job has left a process that holds the pipe."""
+        self.keep_blocking()
         os.close(self.for_command)
+        self.for_command = -1
         if not self.empty(final=True):
             with suppress(OSError):
                 os.kill(self._standby, signal.SIGKILL)
@@ -82,19 +90,18 @@ class LogPipe:
 
 def revive(files: RunFiles, limit: int, secrets: Secrets) -> None:
     """Have a job's pipe emptied, if output is waiting in it and nobody else does."""
-    with suppress(OSError), open(files.journal, "rb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    with logged(files.workdir, f"keep {files.log}", OSError), open(files.journal, "rb") as lock:
+        if not file_lock.try_acquire(lock.fileno()):
+            return
         with open(os.open(files.log_pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
             if select.select([pipe], [], [], 0)[0]:
                 os.close(_stand_by(files, limit, secrets, pipe.fileno(), lock.fileno(), alone=True)[1])
 
 
-def _keep_log() -> None:
-    path, limit, given, files = json.loads(os.environ[_ORDER])
-    try:
+def _keep_log(workdir: str, path: str, limit: int, given: dict[str, str], files: list[str]) -> None:
+    log = LogWriter(os.devnull, limit, Secrets())  # The job must go on, even with nowhere to write.
+    with logged(workdir, f"open {path}", OSError):
         log = LogWriter(path, limit, Secrets(given, files))
-    except OSError:
-        log = LogWriter(os.devnull, limit, Secrets())  # The job must go on, even with nowhere to write.
     os.set_blocking(0, True)
     while data := os.read(0, _CHUNK):
         log.write(data)
@@ -103,4 +110,8 @@ def _keep_log() -> None:
 
 
 if __name__ == "__main__":
-    _keep_log()
+    order = json.loads(os.environ[_ORDER])
+    try:
+        _keep_log(*order)
+    except Exception:
+        log_crash(order[0])

@@ -6,6 +6,7 @@ while any of them lives.
 
 import os
 import signal
+import time
 from contextlib import suppress
 
 import psutil
@@ -55,6 +56,16 @@ def variables_of(pid: int) -> dict[str, str]:
     with suppress(psutil.Error, OSError):
         return psutil.Process(pid).environ()
     return {}
+
+
+def seconds_on_latest_item(pids: list[int]) -> float:
+    """Return how long the processes of the item that began last have been running."""
+    began: dict[str | None, float] = {}
+    for pid in pids:
+        with suppress(psutil.Error):
+            item, created = variables_of(pid).get("RPATRIG_ITEM_ID"), psutil.Process(pid).create_time()
+            began[item] = min(created, began.get(item, created))
+    return time.time() - max(began.values(), default=time.time())
 
 
 def find(pipe: str, output: str) -> int | None:

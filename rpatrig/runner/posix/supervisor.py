@@ -1,14 +1,13 @@
 """The process that looks after one run of one job: starts it, times it, keeps its log, and records how it ended."""
 
 import os
-import pwd
 import select
 import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -21,12 +20,15 @@ from rpatrig.model.items import Item, Outcome
 from rpatrig.model.jobs import Ending
 from rpatrig.model.states import EndKind, Failure
 from rpatrig.runner import environment
-from rpatrig.runner.posix import detach, recovery, run_files
+from rpatrig.runner.posix import detach, job_output, recovery
 from rpatrig.runner.posix.command import Command, exit_status, was_cut_off
+from rpatrig.runner.posix.journal import Journal
 from rpatrig.runner.posix.log_pipe import LogPipe
-from rpatrig.runner.posix.run_files import KILL, SHUT_DOWN, STOP, Facts
-from rpatrig.system import boot, fifo, shortage
+from rpatrig.runner.posix.run_files import KILL, SHUT_DOWN, STOP
+from rpatrig.system import boot, fifo, shortage, users
+from rpatrig.system.background_log import logged, warn
 from rpatrig.system.secrets import Secrets
+from rpatrig.system.users import User
 
 if TYPE_CHECKING:
     from rpatrig.runner.posix.launcher import Assignment
@@ -56,17 +58,20 @@ class Supervisor:
         self._engine, self._assignment = engine, assignment
         self._launch, self._files, self._pipe = assignment.launch, assignment.files, assignment.pipe
         self._job, self._process = job, process = self._launch.job, self._launch.process
-        self._facts: Facts = {
-            "session": os.getpid(),
-            "boot": boot.identity(),
-            "pids": boot.pid_namespace(),
-            "job": run_files.identity(job, assignment.token),
-            "run": job.runs,
-            "account": job.account,
-            "each_item": process.each_item,
-            "env_files": [path for path in (process.env_file, self._launch.account.env_file) if path],
-            "max_log": job.max_log,
-        }
+        self._journal = Journal(
+            session=os.getpid(),
+            boot=boot.identity(),
+            pid_namespace=boot.pid_namespace(),
+            installation=assignment.token,
+            created_at=job.created_at,
+            run=job.runs,
+            account=job.account,
+            each_item=bool(process.each_item),
+            item_timeout=process.item_timeout,
+            env_files=[path for path in (process.env_file, self._launch.account.env_file) if path],
+            max_log=job.max_log,
+        )
+        self._files_were_removed = False
         self._secrets = Secrets()
         self._log_pipe: LogPipe | None = None
         self._child: subprocess.Popen[bytes] | None = None
@@ -74,6 +79,7 @@ class Supervisor:
         self._marking: threading.Thread | None = None
         self._stopping = self._killed = self._by_operator = self._told_to_shut_down = self._timed_out = False
         self._timer_reason: str | None = None
+        self._outage: str | None = None
         self._stop_at = time.monotonic() + job.stop_after if job.stop_after else inf
         self._check_files_at = time.monotonic() + _FILES_CHECKED_EVERY
         self._woken = detach.signal_pipe()
@@ -91,9 +97,11 @@ class Supervisor:
         if self._log_pipe:
             self._log_pipe.close()
         self._log_pipe = self._worker = None
-        self._note(end=ending._asdict(), ended_at=time.time())
+        with self._logged("read the journal", OSError):
+            self._journal = self._files.read().plus(self._journal)  # `job suspend` writes there too.
+        self._note(Journal(end=ending, ended_at=time.time()))
         ended = time.monotonic()
-        ending = self._files.completed(ending, self._facts, self._secrets)
+        ending = self._files.completed(ending, self._journal, self._secrets)
         if self._marking:
             self._marking.join()
         while True:
@@ -104,21 +112,27 @@ class Supervisor:
                 if not self._keep_trying(outage):
                     return
                 ending = ending._replace(seconds_ago=time.monotonic() - ended)
-        self._files.remove(self._facts)
+        self._files.remove(self._journal, ending.output)
 
-    def _note(self, **facts: object) -> None:
-        self._facts |= facts
-        with suppress(OSError):  # The database may still take it.
-            self._files.note(**facts)
+    def _logged(self, action: str, *kinds: type[Exception]) -> AbstractContextManager[None]:
+        return logged(self._files.workdir, f"{action} for job {self._job.id}", *kinds)
+
+    def _note(self, entry: Journal) -> None:
+        self._journal = self._journal.plus(entry)
+        with self._logged("write the journal", OSError):  # The database may still take it.
+            self._files.note(entry)
 
     def _note_unrecorded(self) -> None:
         """Keep results that the database has not taken, for whoever records this job's end."""
-        waiting = {item.claim: outcome._asdict() for item, outcome in self._worker.unrecorded} if self._worker else {}
-        if waiting and waiting != self._facts.get("unrecorded"):
-            self._note(unrecorded=waiting)
+        waiting = {item.claim: outcome for item, outcome in self._worker.unrecorded} if self._worker else {}
+        if waiting and waiting != self._journal.unrecorded:
+            self._note(Journal(unrecorded=waiting))
 
     def _keep_trying(self, outage: OutageError) -> bool:
         self._note_unrecorded()
+        if outage.message != self._outage:
+            warn(self._files.workdir, f"job {self._job.id} waits for the database: {outage.message}")
+        self._outage = outage.message
         self._engine.close()
         again_at = time.monotonic() + _RETRY_EVERY
         while time.monotonic() < again_at:
@@ -129,12 +143,13 @@ class Supervisor:
         """Make the run's files again if someone has cleared the work directory."""
         self._check_files_at = time.monotonic() + _FILES_CHECKED_EVERY
         files, db = self._files, self._engine.db
-        if "started" not in self._facts or all(map(os.path.exists, (files.pipe, files.journal, files.log))):
+        if self._journal.started is None or all(map(os.path.exists, (files.pipe, files.journal, files.log))):
             return
-        with suppress(OSError, RpatrigError):
+        self._files_were_removed = True
+        with self._logged("make the files again", OSError, RpatrigError):
             if db.is_still_installed():
                 # The old pipe stays open: a pass that has just found it gone looks for its holder.
-                self._pipe = files.restore(self._facts) or self._pipe
+                self._pipe = files.restore(self._journal) or self._pipe
                 db.token = db.token or self._assignment.token
                 db.location_for_jobs()
                 if self._log_pipe:
@@ -162,19 +177,19 @@ class Supervisor:
         """All that comes before the command's start. That includes the mark, which forbids a second one."""
         job = self._job
         try:
-            user = environment.user_of(self._launch.account.os_user)
+            user = users.to_run_as(self._launch.account.os_user)
             own, self._secrets = environment.own_variables(self._launch)
-            self._log_pipe = LogPipe(self._files, job.max_log, self._secrets, user.pw_uid, new=job.resume_at is None)
-            self._output, self._owner = self._output_path(user), user.pw_uid
+            self._log_pipe = LogPipe(self._files, job.max_log, self._secrets, user.uid, new=job.resume_at is None)
+            self._output, self._owner = self._output_path(user), user.uid
             if not self._process.each_item:
-                self._facts |= {"output": self._output, "owner": self._owner}
+                self._journal = self._journal._replace(output=self._output, owner=self._owner)
             self._hand_back_output(user)
             variables = environment.for_job(self._assignment.access, own, self._launch, user, self._output)
             command = Command(self._process, user, variables | self._secrets.as_variables(), self._log_pipe.for_command)
             if job.kill_after:
                 from rpatrig.runner.posix import process_tree  # noqa: F401  Loaded now, and not inside the signal handler.
-            self._facts["started"] = time.monotonic()
-            self._files.note(**self._facts)
+            self._journal = self._journal._replace(started=time.monotonic())
+            self._files.note(self._journal)
         except Exception as error:
             # Dying with no mark would return the job to pending, to be started and to die again without end.
             raise _not_attempted(error) from None
@@ -185,23 +200,24 @@ class Supervisor:
             signal.setitimer(signal.ITIMER_REAL, job.kill_after)
         return command
 
-    def _output_path(self, user: pwd.struct_passwd) -> str:
-        if user.pw_uid == os.geteuid():
+    def _output_path(self, user: User) -> str:
+        if user.uid == os.geteuid():
             with suppress(FileNotFoundError):
                 os.unlink(self._files.output)
             return self._files.output
         import tempfile
 
         # Our own directory is closed to other users.
-        scratch = self._facts["scratch"] = tempfile.mkdtemp(prefix="rpatrig-", dir="/tmp")
-        os.chown(scratch, user.pw_uid, user.pw_gid)
+        scratch = tempfile.mkdtemp(prefix="rpatrig-", dir="/tmp")
+        self._journal = self._journal._replace(scratch=scratch)
+        os.chown(scratch, user.uid, user.gid)
         return f"{scratch}/output.json"
 
-    def _hand_back_output(self, user: pwd.struct_passwd) -> None:
+    def _hand_back_output(self, user: User) -> None:
         if self._job.output is not None:
             with open(os.open(self._output, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 file.write(self._secrets.unmask_json(self._job.output).encode())
-                os.fchown(file.fileno(), user.pw_uid, -1)
+                os.fchown(file.fileno(), user.uid, -1)
 
     def _run_once(self, command: Command) -> Ending:
         self._obey()
@@ -228,8 +244,7 @@ class Supervisor:
             if time.monotonic() >= deadline and child.poll() is None:
                 deadline, self._timed_out = inf, True
                 self._kill_processes()
-        was_signalled = "told_to_stop" in self._facts
-        if was_signalled or (child.returncode < 0 and self._job.queue is not None):
+        if self._journal.told_to_stop or (child.returncode < 0 and self._job.queue is not None):
             from rpatrig.runner.posix import process_tree
 
             # What it started may still be finishing an item, which must not be handed out again meanwhile.
@@ -247,7 +262,7 @@ class Supervisor:
         ready, _, _ = select.select(sources, [], [], max(0.0, until - time.monotonic()))
         if self._woken in ready:
             fifo.receive(self._woken)
-        if self._log_pipe and self._log_pipe in ready:
+        if self._log_pipe and (self._log_pipe in ready or not ready):
             self._log_pipe.empty()
         if time.monotonic() >= self._check_files_at:
             self._restore_files()
@@ -255,7 +270,7 @@ class Supervisor:
 
     def _obey(self) -> None:
         requests = fifo.receive(self._pipe)
-        if "end" in self._facts:
+        if self._journal.end:
             self._stop_at = inf
         elif KILL in requests:
             self._by_operator = self._by_operator or not self._killed
@@ -280,10 +295,10 @@ class Supervisor:
         """Have the job's claims come back empty. In a thread, so that a busy database holds up no signal or log."""
 
         def mark() -> None:
-            with suppress(RpatrigError), self._engine.transaction("write") as tx:
+            with self._logged("record the stop", RpatrigError), self._engine.transaction("write") as tx:
                 job_control.mark_stopping(tx, self._job.id, reason)
 
-        with suppress(RuntimeError):  # No thread is free.
+        with self._logged("start a thread", RuntimeError):
             thread = threading.Thread(target=mark)
             thread.start()
             self._marking = thread
@@ -291,11 +306,11 @@ class Supervisor:
 
     def _terminate(self) -> None:
         """Send the command SIGTERM, once. Under --each-item it gets none, and is left to finish its item."""
-        if self._child and not self._process.each_item and "told_to_stop" not in self._facts:
-            with suppress(OSError):
+        if self._child and not self._process.each_item and not self._journal.told_to_stop:
+            with self._logged("send SIGTERM", OSError), suppress(ProcessLookupError):
                 os.killpg(self._child.pid, signal.SIGTERM)
                 os.killpg(self._child.pid, signal.SIGCONT)
-            self._note(told_to_stop=True)
+            self._note(Journal(told_to_stop=True))
 
     def _kill(self, timer_reason: str | None = None) -> None:
         self._stopping = self._killed = True
@@ -320,7 +335,7 @@ class Supervisor:
         worker.run(lambda item: self._run_item(command, item, resumed=item.claim in worker.resumed_with))
         if self._killed:
             return Ending(exit_code=128 + signal.SIGKILL, reason=self._timer_reason, stopped=True)
-        if worker.tripped:
+        if worker.hit_failure_limit:
             cause = f"{limits.FAILURES_IN_A_ROW} attempts failed in a row"
             return Ending(EndKind.FAILURE_LIMIT, 1, f"{cause}; the other items wait for the recheck")
         return Ending(exit_code=0, reason=self._timer_reason, stopped=self._stopping)
@@ -330,9 +345,9 @@ class Supervisor:
         variables = environment.for_item(item)
         if self._job.resume_at is not None and not resumed:  # Only the item that it kept is taken up again.
             variables |= {"RPATRIG_RESUMED": "", "RPATRIG_RESUMED_BY": ""}
-            with suppress(OSError):
+            with self._logged("remove the output", OSError), suppress(FileNotFoundError):
                 os.unlink(self._output)
-        self._log_pipe.log.latest = b""
+        self._log_pipe.log.latest, self._files_were_removed = b"", False
         code, words = exit_status(self._run_command(command, variables, f"{item.data}\n".encode()))
         self._log_pipe.empty(final=True)
         output, remark = self._take_output()
@@ -343,19 +358,19 @@ class Supervisor:
         if self._timed_out:
             limit = times.format_duration(self._process.item_timeout or 0)
             return Outcome(Failure.INTERRUPTED, f"killed after {limit} (--item-timeout)")
-        said = run_files.storable(self._log_pipe.log.latest.decode(errors="replace"))
+        said = job_output.storable(self._log_pipe.log.latest.decode(errors="replace"))
         last_words = said.strip().rpartition("\n")[2][-500:]
         reason = f"{words}: {last_words}" if last_words else words
         if code == BUSINESS_FAILURE:
             return Outcome(Failure.BUSINESS, reason, output)
-        return Outcome(
-            Failure.INTERRUPTED if was_cut_off(code) or detach.terminated() else Failure.APPLICATION, reason, output
-        )
+        self._restore_files()  # Without its directory, a command that did its work fails on writing its output.
+        is_in_doubt = was_cut_off(code) or detach.terminated() or self._files_were_removed
+        return Outcome(Failure.INTERRUPTED if is_in_doubt else Failure.APPLICATION, reason, output)
 
     def _take_output(self) -> tuple[str | None, str | None]:
         if not os.path.lexists(self._output):
             return None, None
-        output, remark = run_files.read_output(self._output, self._owner)
-        with suppress(OSError):
+        output, remark = job_output.read_output(self._output, self._owner)
+        with self._logged("remove the output", OSError), suppress(FileNotFoundError):
             os.unlink(self._output)
         return self._secrets.mask_json(output), remark and self._secrets.mask(remark)

@@ -1,6 +1,5 @@
 """What is particular to SQLite."""
 
-import fcntl
 import os
 import sqlite3
 import stat
@@ -19,7 +18,7 @@ from rpatrig.model.errors import (
     UnsuitableError,
 )
 from rpatrig.store.backends.database import Database, Listener, Mode, Params, Row
-from rpatrig.system import fifo, users
+from rpatrig.system import fifo, file_lock, users
 
 MEMORY = ":memory:"
 OLDEST_VERSION = (3, 31)
@@ -149,14 +148,15 @@ class SQLite(Database):
         if status.st_nlink > 1 and stat.S_ISREG(status.st_mode):
             cause = f"cannot use {self.label}: it has another hard link, and commits under one name would be lost"
             hint = "Remove the other name, which `find / -xdev -samefile FILE` shows. To copy it, use `rpatrig backup`."
-            raise StorageError(f"{cause} to the other. Nothing was changed.", hint)
+            kind = OutageError if self.token else UnsuitableError  # A result in hand waits until the link is gone.
+            raise kind(f"{cause} to the other. Nothing was changed.", hint)
         if to_write:
             users.refuse_unless_owner(self.label, status.st_uid)
         return status.st_ino
 
-    def _check_still_there(self) -> None:
-        """SQLite would go on committing to a file that has lost its name, where nobody will ever read it."""
-        if self._inode != self._inode_now(to_write=True) and self._connection:
+    def _check_still_there(self, *, to_write: bool) -> None:
+        """Refuse a file that has lost its name. SQLite would go on committing to it, where nobody will ever read."""
+        if self._inode != self._inode_now(to_write=to_write) and self._connection:
             self._close()
             cause = f"cannot use {self.label}: it was removed or replaced while it was open. Nothing was changed."
             raise OutageError(cause, "Check the file, and try again.")
@@ -280,7 +280,7 @@ class SQLite(Database):
             while not self._locked:
                 lock = self._open_lock() if self._lock is None else self._lock
                 self._locked = True
-                fcntl.flock(lock, fcntl.LOCK_EX)
+                file_lock.acquire(lock)
                 if not os.fstat(lock).st_nlink:  # It went with the work directory, and others lock a new one.
                     self._lock, self._locked = None, False
                     os.close(lock)
@@ -298,19 +298,18 @@ class SQLite(Database):
 
     def _release_lock(self) -> None:
         if self._locked and self._lock is not None:
-            fcntl.flock(self._lock, fcntl.LOCK_UN)
+            file_lock.release(self._lock)
             self._locked = False
         if self._using:
             self._using = False
             self._in_use.release()
 
     def _begin(self, mode: Mode) -> float:
-        writes_file = mode != "read" and self.location != MEMORY
-        if writes_file:
+        if mode != "read" and self.location != MEMORY:
             self._take_lock()
         self._using = self._in_use.acquire()
-        if writes_file:
-            self._check_still_there()
+        if self.location != MEMORY:
+            self._check_still_there(to_write=mode != "read")
         self._execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
         if mode != "schema":
             version, self.token = self.row("SELECT version, token FROM installation") or (None, "")

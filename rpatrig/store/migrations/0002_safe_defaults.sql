@@ -43,3 +43,21 @@ WHERE ended_at IS NULL;
 
 ALTER TABLE triggers ADD COLUMN kind TEXT NOT NULL DEFAULT 'time';
 UPDATE triggers SET kind = 'queue' WHERE queue IS NOT NULL;
+
+ALTER TABLE jobs RENAME COLUMN headway TO progress;
+ALTER TABLE jobs RENAME COLUMN likeness TO checksum;
+
+-- SQLite can add a check only with a column, or by writing the whole table again. These columns stay NULL.
+-- It also tests a chain of comparisons faster than a list.
+ALTER TABLE jobs ADD COLUMN checked BOOLEAN CONSTRAINT job_state CHECK (
+    state = 'pending' OR state = 'resumed' OR state = 'running' OR state = 'stopping' OR state = 'terminating' OR
+    state = 'suspended' OR state = 'successful' OR state = 'faulted' OR state = 'stopped');
+ALTER TABLE items ADD COLUMN checked BOOLEAN CONSTRAINT item_state CHECK (
+    state = 'new' OR state = 'in-progress' OR state = 'successful' OR state = 'failed' OR state = 'abandoned' OR
+    state = 'removed');
+ALTER TABLE attempts ADD COLUMN checked BOOLEAN CONSTRAINT attempt_state CHECK (
+    state = 'failed' OR state = 'abandoned' OR state = 'postponed');
+ALTER TABLE events ADD COLUMN checked BOOLEAN CONSTRAINT event_level CHECK (
+    level = 'info' OR level = 'warning' OR level = 'error');
+ALTER TABLE triggers ADD COLUMN checked BOOLEAN CONSTRAINT trigger_kind CHECK (
+    kind = 'time' OR kind = 'queue');

@@ -2,7 +2,7 @@
 
 from rpatrig.engine.reports.why.finding import Finding, command, make_up_hint
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import create_jobs, missed_times, queue_trigger, schedules
+from rpatrig.engine.triggers import backlog, create_jobs, missed_times, schedules
 from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
@@ -71,14 +71,14 @@ def evaluation(tx: Txn, trigger: Trigger, at: float) -> Finding:
     assert trigger.queue is not None
     if off := switched_off(trigger, at):
         return off
-    verdict = queue_trigger.assess(Txn(tx.db, at, tx.caller), trigger)
+    verdict = backlog.assess(Txn(tx.db, at, tx.caller), trigger)
     kind, message, hint = verdict.kind, verdict.message, ""
     if verdict.scaling and verdict.scaling.to_create:
         kind, message = "due", f"The backlog calls for {counted(verdict.scaling.to_create, 'more job')}"
         if at == tx.now and trigger.next_at is not None:
             when = "by the next pass" if trigger.next_at <= at else f"at {shown(trigger, trigger.next_at)}"
             message += f". It is evaluated {when}, or when an item is added"
-    elif kind == "window" and (closed := queue_trigger.closure(tx, trigger, at)):
+    elif kind == "window" and (closed := backlog.closure(tx, trigger, at)):
         message += f", until {shown(trigger, closed.until)}"
     elif kind == "too-few" and trigger.max_wait and verdict.look_again_at:
         message += f". --max-wait ends at {shown(trigger, verdict.look_again_at)}"

@@ -4,9 +4,9 @@ from functools import cached_property
 
 from rpatrig.engine import audit
 from rpatrig.engine.reports.why.finding import Finding, make_up_hint
-from rpatrig.engine.setup.triggers import TIMES
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs, schedules
+from rpatrig.engine.triggers.time_trigger import TIMES
 from rpatrig.model import times
 from rpatrig.model.definitions import Calendar, Trigger
 from rpatrig.model.events import Event
