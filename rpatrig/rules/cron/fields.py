@@ -1,4 +1,19 @@
-"""One field of a cron expression, from its text to the numbers that it allows."""
+"""One field of a cron expression, from its text to the numbers that it allows.
+
+croniter expands the ranges and steps, with their wrap-around and the lists that hold them. This module checks
+each term first, since croniter takes more than cron and Quartz do and does not say which field is wrong. It then
+writes the term as a number or as `first-last/step`, which avoids what croniter lacks or reads differently:
+
+| Written                | croniter                  | Here                     |
+|------------------------|---------------------------|--------------------------|
+| `5-5`                  | the whole field           | 5                        |
+| `1/2` as Unix weekdays | stops at Saturday         | reaches 7, Sunday        |
+| `2-6` as Quartz's      | Tuesday to Saturday       | Monday to Friday         |
+| `JANUARY`, `/5`        | refused                   | 1, and Quartz's `*/5`    |
+
+A field of single values, or `*`, has nothing to expand and does not import croniter, which would slow a tick
+by about a third.
+"""
 
 import re
 from functools import lru_cache
@@ -21,11 +36,17 @@ class Field(NamedTuple):
     name: str
     low: int
     high: int
+    column: int  # its place in croniter's order, where seconds come after the weekday
     names: tuple[str, ...] = ()  # of the values from `low` on
+    offset: int = 0  # how much higher its values are than croniter's
 
     @property
     def size(self) -> int:
         return self.high - self.low + 1
+
+    @property
+    def every_value(self) -> tuple[int, ...]:
+        return tuple(range(self.low, self.high + 1))
 
     def refusal(self, text: str, cause: str, hint: str = "") -> RpatrigError:
         return InvalidError(
@@ -41,14 +62,30 @@ class Field(NamedTuple):
         return f"The {self.name} field takes {values}, with * for all, and lists (,), ranges (-) and steps (/)."
 
 
-SECOND = Field("second", 0, 59)
-MINUTE = Field("minute", 0, 59)
-HOUR = Field("hour", 0, 23)
-DAY_OF_MONTH = Field("day-of-month", 1, 31)
-MONTH = Field("month", 1, 12, MONTH_NAMES)
-UNIX_WEEKDAY = Field("day-of-week", 0, 7, DAY_NAMES)
-QUARTZ_WEEKDAY = Field("day-of-week", 1, 7, DAY_NAMES)
-YEAR = Field("year", 1970, 2099)
+class _Term(NamedTuple):
+    """One entry of a list: every `step`th value from `first` to `last`, round the field's end if `last` is lower."""
+
+    first: int
+    last: int
+    step: int = 1
+
+    @property
+    def is_single(self) -> bool:
+        return self.first == self.last
+
+    def for_croniter(self, offset: int) -> str:
+        first, last = self.first - offset, self.last - offset
+        return str(first) if self.is_single else f"{first}-{last}/{self.step}"
+
+
+SECOND = Field("second", 0, 59, column=5)
+MINUTE = Field("minute", 0, 59, column=0)
+HOUR = Field("hour", 0, 23, column=1)
+DAY_OF_MONTH = Field("day-of-month", 1, 31, column=2)
+MONTH = Field("month", 1, 12, column=3, names=MONTH_NAMES)
+UNIX_WEEKDAY = Field("day-of-week", 0, 7, column=4, names=DAY_NAMES)
+QUARTZ_WEEKDAY = Field("day-of-week", 1, 7, column=4, names=DAY_NAMES, offset=1)
+YEAR = Field("year", 1970, 2099, column=6)
 
 _TERM = r"(?:(?P<first>[0-9A-Z]+)(?:-(?P<last>[0-9A-Z]+))?|\*|(?=/))(?:/(?P<step>[0-9]{1,9}))?"
 _QUARTZ_ONLY = r"\?|L|LW|L-[0-9]+W?|[0-9]+W|(?:[0-9]|[A-Z]{3})(?:L|#[0-9]+)"
@@ -56,11 +93,17 @@ _QUARTZ_ONLY = r"\?|L|LW|L-[0-9]+W?|[0-9]+W|(?:[0-9]|[A-Z]{3})(?:L|#[0-9]+)"
 
 @lru_cache(maxsize=4096)
 def expand(field: Field, text: str, quartz: bool) -> tuple[int, ...]:
-    """The values, ascending, of a list of numbers, names, ranges and steps in upper case."""
-    values: set[int] = set()
-    for term in dict.fromkeys(text.split(",")):
-        values.update(_expand_term(field, term, text, quartz))
-    return tuple(sorted(values))
+    """Return the values, ascending, of a list of numbers, names, ranges and steps in upper case.
+
+    In Unix's day-of-week field, Sunday may come back as 0, as 7 or as both.
+    """
+    written = dict.fromkeys(text.split(","))
+    terms = [_read_term(field, term, text, quartz) for term in written if term != "*"]
+    if "*" in written:
+        return field.every_value
+    if all(term.is_single for term in terms):
+        return tuple(sorted({term.first for term in terms}))
+    return _expand_with_croniter(field, terms)
 
 
 def value_of(field: Field, word: str, text: str) -> int:
@@ -75,11 +118,11 @@ def value_of(field: Field, word: str, text: str) -> int:
     raise field.refusal(text, f"{quoted(word, 20)} is not a number{' or a name' if field.names else ''}")
 
 
-def _expand_term(field: Field, term: str, text: str, quartz: bool) -> tuple[int, ...]:
-    if term == "*":
-        return tuple(range(field.low, field.high + 1))
+def _read_term(field: Field, term: str, text: str, quartz: bool) -> _Term:
+    """Check one entry of the field's `text` against its dialect, and return it in numbers."""
     if term.isdigit():
-        return (value_of(field, term, text),)
+        value = value_of(field, term, text)
+        return _Term(value, value)
     if re.fullmatch(_QUARTZ_ONLY, term) and not (field is MONTH and term.isalpha()):
         raise _misplaced(field, term, text, quartz)
     parts = re.fullmatch(_TERM, term)
@@ -102,7 +145,8 @@ def _expand_term(field: Field, term: str, text: str, quartz: bool) -> tuple[int,
     if quartz and step > field.size:
         hint = "Steps start again in each cycle of the field. For a longer interval, use --every."
         raise field.refusal(text, f"the step is over {field.size}", hint)
-    return _stepped_range(field, first, last, step)
+    reaches_a_second_value = step <= (last - first) % field.size
+    return _Term(first, last if reaches_a_second_value else first, step)
 
 
 def _misplaced(field: Field, term: str, text: str, quartz: bool) -> RpatrigError:
@@ -116,19 +160,11 @@ def _misplaced(field: Field, term: str, text: str, quartz: bool) -> RpatrigError
     return field.refusal(text, "five-field cron has no ?, L, W or #", hint)
 
 
-def _stepped_range(field: Field, first: int, last: int, step: int) -> tuple[int, ...]:
-    """Every `step`th value from `first` to `last`, going round the end of the field if `last` is lower."""
-    span = (last - first) % field.size
-    if step > span:  # croniter would read 5-5 as the whole field
-        return (first,)
-    return tuple(field.low + (first - field.low + past) % field.size for past in _steps(span, step))
-
-
-@lru_cache(maxsize=1024)
-def _steps(span: int, step: int) -> tuple[int, ...]:
-    """The distances from the start of a range to each of its values."""
+def _expand_with_croniter(field: Field, terms: list[_Term]) -> tuple[int, ...]:
     from croniter import croniter
 
-    # croniter's widest field serves for all, which keeps its own numbering of weekdays out of the result.
-    years = croniter.expand(f"0 0 1 1 * 0 {YEAR.low}-{YEAR.low + span}/{step}")[0][-1]
-    return tuple(range(span + 1)) if "*" in years else tuple(int(year) - YEAR.low for year in years)
+    columns = ["*"] * 7
+    columns[field.column] = ",".join(term.for_croniter(field.offset) for term in terms)
+    expanded, _ = croniter.expand(" ".join(columns))
+    values = expanded[field.column]
+    return field.every_value if "*" in values else tuple(sorted(int(value) + field.offset for value in values))
