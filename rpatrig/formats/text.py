@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from rpatrig.model.errors import (
     InvalidError,
@@ -18,6 +18,11 @@ _ENCODING_HINT = (
     "Name its encoding with --encoding: cp1252 for Western Windows, utf-16 for Excel's Unicode text "
     "and PowerShell. Or save it as UTF-8."
 )
+# Bytes that cannot be decoded become this lone surrogate, which no valid text holds. An exception would lose
+# the text that `TextIOWrapper` had decoded before them, and with it the number of their line.
+_UNDECODABLE = "\udfff"
+_MARK_UNDECODABLE = "rpatrig.mark-undecodable"
+codecs.register_error(_MARK_UNDECODABLE, lambda error: (_UNDECODABLE, cast(UnicodeDecodeError, error).end))
 
 
 class Reading(NamedTuple):
@@ -26,6 +31,22 @@ class Reading(NamedTuple):
     encoding: str | None = None
     date_order: str | None = None  # "dmy" or "mdy"
     skip_rows: int = 0
+
+
+class _BorrowedStream(io.BufferedIOBase):
+    """A caller's stream with its first bytes put back. Closing this, as `TextIOWrapper` does, leaves that open."""
+
+    name = ""
+
+    def __init__(self, head: bytes, rest: BinaryIO) -> None:
+        self._head = io.BytesIO(head)
+        self._rest = rest
+
+    def readable(self) -> bool:
+        return True
+
+    def read1(self, size: int = -1, /) -> bytes:
+        return self._head.read(size) or self._rest.read(size)
 
 
 def at_line(line: int, error: RpatrigError) -> RpatrigError:
@@ -60,37 +81,48 @@ def decode(content: bytes, encoding: str | None) -> str:
 
 
 def read_blocks(stream: BinaryIO, encoding: str | None) -> Iterator[str]:
-    """The text of a file of any size, in pieces. None is empty, and none ends inside a CR LF."""
+    """Yield the text of a file of any size in pieces, and leave `stream` open.
+
+    No piece is empty, and none ends inside a CR LF.
+    """
     codec = _codec(encoding)
-    decoder = codecs.getincrementaldecoder(codec)()
+    head = stream.read(BLOCK_BYTES)
+    _check_head(head, codec)
     pairing = io.IncrementalNewlineDecoder(None, translate=False)
-    raw = stream.read(BLOCK_BYTES)
-    if raw.startswith(_WORKBOOK_MARKS):
+    line, at_start, at_end = 1, True, not head
+    with io.TextIOWrapper(_BorrowedStream(head, stream), codec, _MARK_UNDECODABLE, newline="") as file:
+        while not at_end:
+            try:
+                text = file.read(BLOCK_BYTES)
+            except UnicodeError:  # UTF-16 or UTF-32 without its byte-order mark
+                raise _not_text(line, encoding) from None
+            at_end = len(text) < BLOCK_BYTES
+            text = pairing.decode(text, final=at_end)
+            _check_text(text, line, encoding)
+            if at_start:
+                text, at_start = text.lstrip("\ufeff"), False
+            if text:
+                yield text
+            line += line_breaks(text)
+
+
+def _check_head(head: bytes, codec: str) -> None:
+    """Refuse a file whose first bytes show that it is not text in this encoding."""
+    if head.startswith(_WORKBOOK_MARKS):
         raise InvalidError("the file is a workbook or an archive, not text.", "Save the sheet as CSV UTF-8.")
-    if raw.startswith(codecs.BOM_UTF8) and not codec.startswith("utf-8"):
+    if head.startswith(codecs.BOM_UTF8) and not codec.startswith("utf-8"):
         raise InvalidError(f"the file is marked as UTF-8, not {codec}.", "Leave out --encoding.")
-    line = 1
-    at_start = True
-    while True:
-        try:
-            text = pairing.decode(decoder.decode(raw, final=not raw), final=not raw)
-        except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                line += line_breaks(error.object[: error.start].decode(codec, "ignore"))
-            raise _not_text(line, encoding) from None
-        # UTF-16 without a mark is valid UTF-8, with a NUL beside each letter.
-        if "\0" in text:
-            line += line_breaks(text.partition("\0")[0])
-            message = f"line {line}: there is a NUL character, so the file is damaged or in another encoding."
-            raise InvalidError(message, _ENCODING_HINT)
-        if at_start and text:
-            text, at_start = text.lstrip("\ufeff"), False
-        if text:
-            yield text
-        if not raw:
-            return
-        line += line_breaks(text)
-        raw = stream.read(BLOCK_BYTES)
+
+
+def _check_text(text: str, line: int, encoding: str | None) -> None:
+    """Refuse undecodable bytes and NULs in a piece of text that starts on `line`."""
+    if _UNDECODABLE in text:
+        raise _not_text(line + line_breaks(text.partition(_UNDECODABLE)[0]), encoding)
+    # UTF-16 without a mark is valid UTF-8, with a NUL beside each letter.
+    if "\0" in text:
+        line += line_breaks(text.partition("\0")[0])
+        message = f"line {line}: there is a NUL character, so the file is damaged or in another encoding."
+        raise InvalidError(message, _ENCODING_HINT)
 
 
 def _codec(encoding: str | None) -> str:
