@@ -8,7 +8,6 @@ import pytest
 import recurring_ical_events
 
 from rpatrig.formats.calendars.calendar_file import read_calendar
-from rpatrig.formats.dates import parse_date
 from rpatrig.formats.text import Reading
 from rpatrig.model.errors import RpatrigError
 
@@ -142,19 +141,6 @@ def test_refusal_names_the_cause(content, message):
 def test_options_settle_what_is_ambiguous():
     found = read("Title\n12/04/2027\tü".encode("utf-16"), encoding="utf-16", date_order="mdy", skip_rows=1)
     assert found.days_off == {date(2027, 12, 4): "ü"}
-
-
-@pytest.mark.parametrize(
-    "text", ["2027/12/24", "2027 12 24", "20271224", "12/24/2027", "24 Dec 2027", "Friday, December 24th, 2027"]
-)
-def test_date_is_read_in_any_unambiguous_spelling(text):
-    assert parse_date(text) == date(2027, 12, 24)
-
-
-@pytest.mark.parametrize("text", ["24 Dec", "24.12.27", "2027-02-30", "Mon 24 Dec 2027", "46745", ""])
-def test_date_is_never_completed_or_corrected(text):
-    with pytest.raises(RpatrigError):
-        parse_date(text)
 
 
 def test_damaged_files_raise_only_our_error():

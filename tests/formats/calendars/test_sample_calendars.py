@@ -7,7 +7,7 @@ import pytest
 from rpatrig.formats.calendars.calendar_file import read_calendar
 from rpatrig.formats.text import Reading
 
-SAMPLES = Path(__file__).resolve().parents[2] / "sample_calendars"
+SAMPLES = Path(__file__).resolve().parents[3] / "sample_calendars"
 # By US executive order, not by statute. The samples leave such days out.
 ONE_OFF_CLOSURES = {date(2026, 12, 24)}
 

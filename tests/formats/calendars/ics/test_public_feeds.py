@@ -9,7 +9,7 @@ import pytest
 from rpatrig.formats.calendars.calendar_file import read_calendar
 from rpatrig.formats.text import Reading
 
-FEEDS = Path(__file__).resolve().parents[3] / "shared" / "data" / "ics"
+FEEDS = Path(__file__).resolve().parents[5] / "shared" / "data" / "ics"
 EXPECTED = json.loads((FEEDS / "expected.json").read_text()) if FEEDS.is_dir() else {}
 
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 import pytest
 
 from rpatrig.formats.items.item_file import read_items
-from rpatrig.formats.text import Reading, read_text
+from rpatrig.formats.text import Reading
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.items import HIGH, LOW
+from tests.formats.streams import Endless
 
 CLEAN = b"n,REFERENCE,priority,Deadline\n007,A,high,1970-01-02\n8,B,1,\n"
 ARRAY = b'[\r\n {"n": 19.90,\r\n  "a": [1e400]},\r\n {"n": "B"}\r\n]'
@@ -18,17 +19,6 @@ def read(content, reference_field=None):
     stream = io.BytesIO(content) if isinstance(content, bytes) else content
     options = {"name": "-", "format": None, "timezone": "UTC", "now": 0.0}
     return list(read_items(stream, Reading(), reference_field=reference_field, **options))
-
-
-class Endless:
-    def __init__(self, start, filler):
-        self.start, self.filler, self.served = start, filler, 0
-
-    def read(self, size):
-        self.served += size
-        assert self.served < 4 << 20
-        block, self.start = self.start + self.filler * (size // len(self.filler)), b""
-        return block
 
 
 @pytest.mark.parametrize(
@@ -103,11 +93,6 @@ def test_refusal_names_the_cause(content, message):
 def test_endless_item_is_refused_early(start, filler):
     with pytest.raises(RpatrigError, match="limit of 1 MB"):
         read(Endless(start, filler))
-
-
-def test_endless_text_is_refused_at_its_limit():
-    with pytest.raises(RpatrigError, match="limit of 64 KB"):
-        read_text(Endless(b"", b"x"), None, 64 * 1024)
 
 
 def test_damaged_files_give_json_objects_or_our_error():

@@ -12,7 +12,6 @@ from cronsim import CronSim, CronSimError
 
 from rpatrig.model.errors import RpatrigError
 from rpatrig.rules.cron.expression import parse_cron
-from rpatrig.rules.cron.fields import DAY_OF_MONTH, HOUR, MONTH, QUARTZ_WEEKDAY, YEAR, expand
 from rpatrig.rules.schedule.occurrences import Schedule
 
 DATA = Path(__file__).parent / "data"
@@ -97,21 +96,6 @@ def test_refusal_names_the_fault_and_a_way_out(cron, fault):
 )
 def test_other_spellings_mean_the_same(written, plain):
     assert upcoming(written) == upcoming(plain)
-
-
-@pytest.mark.parametrize("field", [HOUR, DAY_OF_MONTH, MONTH, QUARTZ_WEEKDAY], ids=lambda field: field.name)
-def test_quartz_ranges_step_round_the_end_of_the_field(field):
-    values = list(range(field.low, field.high + 1))
-    for first in values:
-        for last in values:
-            walk = (values * 2)[values.index(first) :]
-            walk = walk[: walk.index(last) + 1]
-            for step in (1, 2, 3, 7):
-                assert expand(field, f"{first}-{last}/{step}", True) == tuple(sorted(walk[::step]))
-
-
-def test_the_widest_range_holds_every_year():
-    assert expand(YEAR, "1970-2099", True) == tuple(range(1970, 2100))
 
 
 def test_nearest_weekday_stays_in_its_month():
