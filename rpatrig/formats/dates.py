@@ -2,11 +2,10 @@
 
 import re
 from datetime import date, datetime, time
+from enum import StrEnum
 
 from rpatrig.model.calendars import WEEKDAYS
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.wording import quoted
 
 YEARS = range(1600, 3000)
@@ -37,13 +36,23 @@ _CLOCK = (
 )
 
 
+class DateOrder(StrEnum):
+    """Whether the day or the month comes first in a date such as 03/04/2027."""
+
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+
+
+DATE_ORDERS = tuple(order.value for order in DateOrder)
+
+
 def parse_date(text: str, date_order: str | None = None) -> date:
-    """The date in text such as `2027-12-24`, `24.12.2027` or `24 Dec 2027`."""
+    """Parse the date in text such as `2027-12-24`, `24.12.2027` or `24 Dec 2027`."""
     return _date(_tidy(text), text, date_order)
 
 
 def parse_moment(text: str, date_order: str | None = None) -> datetime:
-    """A date with an optional time of day and offset. A date alone is its midnight."""
+    """Parse a date with an optional time of day and offset. A date alone is its midnight."""
     tidy = _tidy(text)
     if re.fullmatch(r"[0-9]{8}t[0-9]{6}z?", tidy):
         tidy = f"{tidy[:11]}:{tidy[11:13]}:{tidy[13:]}"
@@ -61,7 +70,7 @@ def parse_moment(text: str, date_order: str | None = None) -> datetime:
 
 
 def looks_like_date(text: str) -> bool:
-    """Whether text has the shape of a date, be it an ambiguous or impossible one."""
+    """Return whether text has the shape of a date, be it an ambiguous or impossible one."""
     return _match(re.sub(_CLOCK, "", _tidy(text))) is not None
 
 
@@ -80,7 +89,7 @@ def _match(tidy: str) -> dict[str, str] | None:
 
 def _date(tidy: str, written: str, date_order: str | None) -> date:
     shown = quoted(written.strip())
-    if date_order not in (None, "dmy", "mdy"):
+    if date_order is not None and date_order not in DATE_ORDERS:
         raise InvalidError(f"{quoted(date_order)} is not a date order.", "Use --date-order dmy or mdy.")
     parts = _match(tidy)
     if parts is None:
@@ -96,7 +105,7 @@ def _date(tidy: str, written: str, date_order: str | None) -> date:
             raise InvalidError(f"{shown} has a two-digit year.", hint)
         year += 2000 if year < 70 else 1900
     order_is_open = "gap" in parts
-    if order_is_open and (date_order or _evident_order(day, month, parts["gap"], shown)) == "mdy":
+    if order_is_open and (date_order or _evident_order(day, month, parts["gap"], shown)) == DateOrder.MONTH_FIRST:
         day, month = month, day
     if year not in YEARS:
         raise InvalidError(f"the year in {shown} is out of range.", "Use a year from 1600 to 2999.")
@@ -110,12 +119,13 @@ def _date(tidy: str, written: str, date_order: str | None) -> date:
     return found
 
 
-def _evident_order(first: int, second: int, gap: str, shown: str) -> str:
+def _evident_order(first: int, second: int, gap: str, shown: str) -> DateOrder:
+    """Return whether the day or the month comes first, or refuse a date that could be either."""
     # Wherever dates are written with dots, the day comes first.
     if "." in gap or first > 12 or first == second:
-        return "dmy"
+        return DateOrder.DAY_FIRST
     if second > 12:
-        return "mdy"
+        return DateOrder.MONTH_FIRST
     raise InvalidError(
         f"{shown} is ambiguous: the day or the month could come first.",
         "Say which with --date-order dmy or --date-order mdy, or write it like 2027-12-24.",

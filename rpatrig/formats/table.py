@@ -10,10 +10,7 @@ from typing import NamedTuple
 
 from rpatrig.formats.text import BLOCK_BYTES
 from rpatrig.model import limits
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.wording import quoted
 
 TITLE_HINT = "If there is a title above the header, pass over it with --skip-rows N."
@@ -38,7 +35,7 @@ class _Dialect(NamedTuple):
 
 
 def read_table(blocks: Iterable[str], skip_rows: int) -> Iterator[Batch]:
-    """Every row below the first `skip_rows` lines, the header among them. No batch is empty."""
+    """Yield every row below the first `skip_rows` lines, the header among them. No batch is empty."""
     if skip_rows < 0:
         raise InvalidError("--skip-rows cannot be negative.")
     # The module's own limit is 128 KB a cell. It is shared by the whole process, so only ever raise it.
@@ -68,7 +65,7 @@ def read_table(blocks: Iterable[str], skip_rows: int) -> Iterator[Batch]:
 
 
 def column_names(header: list[str], line: int) -> list[str]:
-    """The names in a header, without the spaces around them. A column may have none."""
+    """Return the names in a header, without the spaces around them. A column may have none."""
     names = [cell.strip() for cell in header]
     seen: set[str] = set()
     for name in filter(None, names):
@@ -79,7 +76,8 @@ def column_names(header: list[str], line: int) -> list[str]:
     return names
 
 
-def ragged_row(line: int, cells: int, header_line: int, columns: int) -> RpatrigError:
+def ragged_row(line: int, cells: int, header_line: int, columns: int) -> InvalidError:
+    """Build the error for a row with more or fewer cells than the header."""
     mend = "Put quotes around a cell that holds a comma, semicolon or tab."
     return InvalidError(
         f"line {line}: the row has {cells} {'cell' if cells == 1 else 'cells'}, but line {header_line} has {columns}.",
@@ -87,11 +85,13 @@ def ragged_row(line: int, cells: int, header_line: int, columns: int) -> Rpatrig
     )
 
 
-def repeated_header(line: int) -> RpatrigError:
+def repeated_header(line: int) -> InvalidError:
+    """Build the error for a header that appears again among the rows."""
     return InvalidError(f"line {line}: the header is repeated.", "Remove that line, or read the files one by one.")
 
 
 def _whole_lines(blocks: Iterable[str]) -> Iterator[list[str]]:
+    """Regroup pieces of text into lists of complete lines."""
     line, rest = 1, ""
     for block in blocks:
         end = max(block.rfind("\n"), block.rfind("\r")) + 1
@@ -107,7 +107,7 @@ def _whole_lines(blocks: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _head(groups: Iterator[list[str]], skip_rows: int) -> tuple[int, list[str]]:
-    """The number of the first line that counts, and enough lines from there on to find the delimiter."""
+    """Return the number of the first line that counts, and enough lines from there on to find the delimiter."""
     passed, size = 0, 0
     head: list[str] = []
     for group in groups:
@@ -123,7 +123,7 @@ def _head(groups: Iterator[list[str]], skip_rows: int) -> tuple[int, list[str]]:
 
 
 def _find_dialect(head: list[str], line: int) -> _Dialect:
-    """Judge by the first row, and by those below only where it leaves a doubt.
+    """Find the delimiter from the first row, and from those below only where it leaves a doubt.
 
     csv.Sniffer goes by frequencies, and takes the comma in `12,50` for the delimiter.
     """
@@ -158,7 +158,7 @@ def _holds_table(widths: list[int]) -> bool:
 
 
 def _parse(lines: list[str], first_line: int, dialect: _Dialect) -> tuple[Batch, int]:
-    """The complete rows in `lines`, and how many lines they take up."""
+    """Return the complete rows in `lines`, and how many lines they take up."""
     reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=dialect.spaced, strict=True)
     starts, rows, used = [], [], 0
     try:

@@ -5,10 +5,7 @@ import io
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple, cast
 
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 
 BLOCK_BYTES = 32 * 1024
@@ -26,7 +23,7 @@ codecs.register_error(_MARK_UNDECODABLE, lambda error: (_UNDECODABLE, cast(Unico
 
 
 class Reading(NamedTuple):
-    """The options that settle what a file leaves open."""
+    """The options that say how to read a file: --encoding, --date-order and --skip-rows."""
 
     encoding: str | None = None
     date_order: str | None = None  # "dmy" or "mdy"
@@ -49,19 +46,20 @@ class _BorrowedStream(io.BufferedIOBase):
         return self._head.read(size) or self._rest.read(size)
 
 
-def at_line(line: int, error: RpatrigError) -> RpatrigError:
+def at_line(line: int, error: RpatrigError) -> InvalidError:
+    """Return the error with a line number before its message."""
     return InvalidError(f"line {line}: {error.message}", error.hint)
 
 
 def line_breaks(text: str) -> int:
-    """How many lines end in `text`, in any of the three styles."""
+    """Count the line endings in `text`, in any of the three styles."""
     if "\r" not in text:
         return text.count("\n")
     return text.count("\n") + text.count("\r") - text.count("\r\n")
 
 
 def read_bytes(stream: BinaryIO, limit: int) -> bytes:
-    """A whole file. Reading stops as soon as it passes `limit` bytes."""
+    """Read a whole file, and refuse it as soon as it passes `limit` bytes."""
     content = bytearray()
     while block := stream.read(BLOCK_BYTES):
         content += block
@@ -72,11 +70,12 @@ def read_bytes(stream: BinaryIO, limit: int) -> bytes:
 
 
 def read_text(stream: BinaryIO, encoding: str | None, limit: int) -> str:
-    """The text of a small file, without a byte-order mark and with its line endings as they are."""
+    """Read the text of a small file, without a byte-order mark and with its line endings as they are."""
     return decode(read_bytes(stream, limit), encoding)
 
 
 def decode(content: bytes, encoding: str | None) -> str:
+    """Return the text of a file that is already in memory, checked as `read_blocks` checks it."""
     return "".join(read_blocks(io.BytesIO(content), encoding))
 
 
@@ -126,6 +125,7 @@ def _check_text(text: str, line: int, encoding: str | None) -> None:
 
 
 def _codec(encoding: str | None) -> str:
+    """Return Python's name for an encoding, or refuse an unknown one."""
     name = encoding or "utf-8"
     try:
         b"    ".decode(name, "ignore")  # unlike a look-up, this refuses codecs such as base64
@@ -135,5 +135,5 @@ def _codec(encoding: str | None) -> str:
     return codecs.lookup(name).name
 
 
-def _not_text(line: int, encoding: str | None) -> RpatrigError:
+def _not_text(line: int, encoding: str | None) -> InvalidError:
     return InvalidError(f"line {line}: the file is not {encoding or 'UTF-8'} text.", _ENCODING_HINT)

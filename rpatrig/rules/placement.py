@@ -8,14 +8,17 @@ from rpatrig.model.wording import quoted
 
 
 class Fleet(NamedTuple):
+    """The accounts and machines, by name."""
+
     accounts: dict[str, Account]
     machines: dict[str, Machine]
 
     def accounts_in(self, folder: str) -> list[str]:
+        """Return the names of the accounts that are assigned to a folder."""
         return [name for name, account in self.accounts.items() if folder in folders_of(account)]
 
     def machines_for(self, folder: str, machine: str) -> list[str]:
-        """The machines with a runtime that a job in this folder may use, given the one that it names."""
+        """Return the machines with a runtime that a job in this folder may use, given the one that it names."""
         return [
             name
             for name, candidate in self.machines.items()
@@ -23,7 +26,7 @@ class Fleet(NamedTuple):
         ]
 
     def why_unservable(self, folder: str, machine: str) -> str | None:
-        """Why no host could ever run such a job, or None if one could."""
+        """Return why no host could ever run such a job, or None if one could."""
         if not self.accounts_in(folder):
             return f"folder {quoted(folder)} has no account"
         if self.machines_for(folder, machine):
@@ -33,10 +36,14 @@ class Fleet(NamedTuple):
         return f"folder {quoted(folder)} has no machine with a runtime"
 
     def fits(self, host: Host, folder: str, machine: str, host_name: str) -> bool:
+        """Return whether `host` may run a job in this folder, given the machine and host that the job names."""
         return host_name in ("", host.name) and host.machine in self.machines_for(folder, machine)
 
     def least_busy_account(self, folder: str, busy: Counter[str]) -> str:
-        """The account for a job that names none. One with secrets is given out only if the folder has no other."""
+        """Choose the account for a job that names none.
+
+        One with secrets is given out only if the folder has no other.
+        """
         names = self.accounts_in(folder)
         shared = [name for name in names if self.accounts[name].is_shared]
         return min(shared or names, key=lambda name: (busy[name], name != DEFAULT, name))

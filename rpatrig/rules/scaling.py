@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 
 class Limits(NamedTuple):
+    """A queue trigger's three scaling options."""
+
     min_items: int = 1
     max_jobs: int = 1
     items_per_job: int = 1
 
 
 class Load(NamedTuple):
+    """The items that wait in a queue, and the jobs that its trigger already has."""
+
     new: int
     pending: int = 0
     running: int = 0
@@ -19,6 +23,8 @@ class Load(NamedTuple):
 
 
 class Scaling(NamedTuple):
+    """How many jobs to create, with each step of the arithmetic."""
+
     load: Load
     limits: Limits
     running_covers: bool
@@ -30,10 +36,11 @@ class Scaling(NamedTuple):
 
     @property
     def at_capacity(self) -> bool:
+        """Return whether more jobs are wanted, but `max_jobs` allows none."""
         return self.capacity <= 0 and (self.desired > self.covering or self.by_arrivals > 0)
 
     def working(self) -> list[str]:
-        """The arithmetic, a step to a line."""
+        """Write out the arithmetic, a step to a line."""
         load, (min_items, max_jobs, per_job) = self.load, self.limits
         new, at_least = (f"{load.new}+", "+") if load.more else (str(load.new), "")
         if load.new >= min_items:
@@ -54,7 +61,7 @@ class Scaling(NamedTuple):
 
 
 def scale(load: Load, limits: Limits, *, running_covers: bool) -> Scaling:
-    """How many jobs a queue trigger should create now."""
+    """Work out how many jobs a queue trigger should create now."""
     covering = load.pending + (load.running if running_covers else 0)
     capacity = limits.max_jobs - covering
     surplus = load.new - limits.min_items
@@ -65,9 +72,10 @@ def scale(load: Load, limits: Limits, *, running_covers: bool) -> Scaling:
 
 
 def enough_to_count(limits: Limits, jobs: int) -> int:
-    """The backlog past which more items change no decision, with this many jobs pending or running."""
+    """Return the backlog past which more items change no decision, with this many jobs pending or running."""
     return limits.min_items + limits.items_per_job * max(limits.max_jobs, jobs)
 
 
 def next_backoff(previous: float, recheck: float) -> float:
+    """Double the previous wait, to at least a second and at most `recheck`."""
     return min(max(1.0, previous * 2), recheck)

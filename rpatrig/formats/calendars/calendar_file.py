@@ -11,9 +11,7 @@ from rpatrig.formats.calendars.day_list import DayList
 from rpatrig.formats.text import Reading, decode, read_blocks, read_bytes
 from rpatrig.model import limits, times
 from rpatrig.model.calendars import ImportedDays
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 
 _START = 4096
 
@@ -27,7 +25,7 @@ def read_calendar(
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
 ) -> ImportedDays:
-    """The days in a file, for a calendar in `timezone`. Repeating events run to 30 years after `today`."""
+    """Read the days in a file, for a calendar in `timezone`. Repeating events run to 30 years after `today`."""
     days = DayList(include, exclude)
     content = read_bytes(stream, limits.CALENDAR_BYTES)
     if reading.encoding is None and b"BEGIN:VCALENDAR" in content[:_START]:

@@ -12,10 +12,7 @@ from rpatrig.formats.calendars.ics.day_off_markers import find_marker
 from rpatrig.formats.dates import looks_like_date, parse_moment
 from rpatrig.formats.text import Reading, at_line
 from rpatrig.model import limits
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 
 _SAMPLE_ROWS = 50
@@ -27,6 +24,7 @@ _WEEKDAY = r"(?i)(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?"
 
 
 def read_csv_days(blocks: Iterable[str], reading: Reading, zone: ZoneInfo, days: DayList) -> None:
+    """Add the date of each row to `days`, and note there what is left out."""
     batches = table.read_table(blocks, reading.skip_rows)
     rows = chain.from_iterable(zip(batch.lines, batch.rows, strict=True) for batch in batches)
     sample = list(islice(rows, _SAMPLE_ROWS))
@@ -59,14 +57,14 @@ def read_csv_days(blocks: Iterable[str], reading: Reading, zone: ZoneInfo, days:
                 raise InvalidError(f"the file is over the limit of {limits.CALENDAR_DAYS:,} days.")
             if looks_like_date(name):
                 raise _second_date(f"{quoted(name)} is a second date in the row.")
-            _take(_day(_cell(row, date_column), reading.date_order, zone), name, days)
+            _add_day(_day(_cell(row, date_column), reading.date_order, zone), name, days)
         except RpatrigError as error:
             if count == 1 and not any(map(looks_like_date, row)):
                 error = InvalidError(error.message, f"{error.hint} {table.TITLE_HINT}".strip())
             raise at_line(line, error) from None
 
 
-def _take(day: date, name: str, days: DayList) -> None:
+def _add_day(day: date, name: str, days: DayList) -> None:
     marker = find_marker({"SUMMARY": name})
     if reason := days.filtered_out(name) or (marker and marker.reason):
         days.leave_out(name or str(day), reason)
@@ -75,7 +73,10 @@ def _take(day: date, name: str, days: DayList) -> None:
 
 
 def _day(text: str, date_order: str | None, zone: ZoneInfo) -> date:
-    """The date in a cell. Exports add a time to it: midnight, either as written or in the calendar's zone."""
+    """Parse the date in a cell.
+
+    Exports add a time to it: midnight, either as written or in the calendar's zone.
+    """
     if not text:
         raise InvalidError("the row has no date.", "Give it one, or remove the row.")
     moment = parse_moment(text, date_order)
@@ -107,7 +108,8 @@ def _check_width(line: int, row: list[str], first_line: int, width: int) -> None
         raise table.ragged_row(line, len(row), first_line, width)
 
 
-def _headed(header: list[str], wanted: Iterable[str]) -> int | None:
+def _find_column(header: list[str], wanted: Iterable[str]) -> int | None:
+    """Return the column under the first of the `wanted` headers that is there."""
     keys = [re.sub(r"[\W_]", "", name).lower() for name in header]
     return next((keys.index(key) for key in wanted if key in keys), None)
 
@@ -115,21 +117,21 @@ def _headed(header: list[str], wanted: Iterable[str]) -> int | None:
 def _date_column(header: list[str], columns: list[list[str]], line: int) -> int:
     if not columns[0]:
         raise _no_dates()
-    if (orchestrators := _headed(header, _DATE_HEADERS[:1])) is not None:
+    if (orchestrators := _find_column(header, _DATE_HEADERS[:1])) is not None:
         return orchestrators
     dated = [index for index, cells in enumerate(columns) if any(map(looks_like_date, cells))]
     if len(dated) > 1:
         # An end date may or may not be a day off itself, and an observed date may replace the other.
         both = f"{_label(header, dated[0])} and {_label(header, dated[1])}"
         raise at_line(line, _second_date(f"the columns {both} both hold dates."))
-    found = dated[0] if dated else _headed(header, _DATE_HEADERS)
+    found = dated[0] if dated else _find_column(header, _DATE_HEADERS)
     if found is None and len(columns) > 1:
         raise _no_dates()
     return found or 0
 
 
 def _name_column(header: list[str], columns: list[list[str]], date_column: int) -> int | None:
-    named = _headed(header, _NAME_HEADERS)
+    named = _find_column(header, _NAME_HEADERS)
     if named not in (None, date_column):
         return named
     others = [index for index in range(len(columns)) if index != date_column]
@@ -139,10 +141,10 @@ def _name_column(header: list[str], columns: list[list[str]], date_column: int) 
     return others[0] if len(others) == 1 else None
 
 
-def _second_date(message: str) -> RpatrigError:
+def _second_date(message: str) -> InvalidError:
     return InvalidError(message, "Give each day a row of its own, or name the column to read ExcludedDate.")
 
 
-def _no_dates() -> RpatrigError:
+def _no_dates() -> InvalidError:
     hint = "A calendar is an .ics file, or CSV with a column of dates such as 2027-12-24."
     return InvalidError("the file holds no dates.", hint)

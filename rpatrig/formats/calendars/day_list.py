@@ -6,10 +6,7 @@ from datetime import date, timedelta
 from rpatrig.formats.dates import YEARS
 from rpatrig.model import limits
 from rpatrig.model.calendars import ImportedDays, LeftOut
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.wording import quoted
 
 # Entries may overlap, so the limit on distinct days does not bound the work by itself.
@@ -17,6 +14,8 @@ _MOST_DAYS_VISITED = 10 * limits.CALENDAR_DAYS
 
 
 class DayList:
+    """The days off, working days and left-out entries of one import."""
+
     def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
         if not all(text.strip() for text in (*include, *exclude)):
             raise InvalidError("an empty --include or --exclude would match every name.", "Give part of a name.")
@@ -28,7 +27,7 @@ class DayList:
         self._visited = 0
 
     def filtered_out(self, name: str) -> str | None:
-        """Why the user's filters drop this name, or None if they keep it."""
+        """Return why the user's filters drop this name, or None if they keep it."""
         folded = _folded(name)
         for text in self._exclude:
             if _folded(text) in folded:
@@ -38,10 +37,11 @@ class DayList:
         return None
 
     def leave_out(self, name: str, reason: str) -> None:
+        """Note that an entry was not imported, and why."""
         self._left_out[LeftOut(_tidy(name), reason)] = None
 
     def add(self, first: date, count: int, name: str, *, working: bool) -> None:
-        """Take `count` days from `first` on. A day that is listed twice keeps its first name."""
+        """Add `count` days from `first` on. A day that is listed twice keeps its first name."""
         self._visited += count
         if count > limits.CALENDAR_DAYS or self._visited > _MOST_DAYS_VISITED:
             raise _too_many_days()
@@ -56,6 +56,7 @@ class DayList:
             raise _too_many_days()
 
     def result(self) -> ImportedDays:
+        """Return the days in order. One that is listed as both kinds is a working day."""
         # A make-up day is decreed for one date, so it overrules a festival that merely falls on it.
         for day in sorted(self._working_days.keys() & self._days_off.keys()):
             self.leave_out(self._days_off.pop(day) or str(day), f"{day} is also listed as a working day")
@@ -63,7 +64,7 @@ class DayList:
         return ImportedDays(dict(days_off), dict(working_days), list(self._left_out))
 
 
-def _too_many_days() -> RpatrigError:
+def _too_many_days() -> InvalidError:
     return InvalidError(f"the file is over the limit of {limits.CALENDAR_DAYS:,} days.")
 
 

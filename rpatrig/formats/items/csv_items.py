@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import StrEnum
 from functools import lru_cache
 from itertools import chain, repeat
 from json.encoder import encode_basestring
@@ -12,24 +13,30 @@ from rpatrig.formats.dates import looks_like_date, parse_moment
 from rpatrig.formats.table import Batch
 from rpatrig.formats.text import Reading, at_line
 from rpatrig.model import json_text, limits, times
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.items import HIGH, LOW, NORMAL, NewItem, checked_reference
 from rpatrig.model.wording import did_you_mean, quoted
 
 _Value = TypeVar("_Value")
 
-_ORCHESTRATOR_COLUMNS = ("reference", "priority", "deadline", "postpone")
 _AMOUNT = re.compile(r"[-$€£ ]*[0-9][0-9.,' ]*[$€£]?")
 _UNIT = re.compile(r"[^0-9]{1,12}")
 _PRIORITIES = {"low": LOW, "normal": NORMAL, "high": HIGH, "1": LOW, "2": NORMAL, "3": HIGH, "": NORMAL}
 
 
+class _Role(StrEnum):
+    """The columns that Orchestrator reads as an item's own fields, not as its data."""
+
+    REFERENCE = "reference"
+    PRIORITY = "priority"
+    DEADLINE = "deadline"
+    POSTPONE = "postpone"
+
+
 def read_csv_items(
     blocks: Iterable[str], reading: Reading, reference_field: str | None, timezone: str, now: float
 ) -> Iterator[NewItem]:
+    """Read the header at once, and return an iterator with an item for each row below it."""
     batches = table.read_table(blocks, reading.skip_rows)
     first = next(batches, None)
     if first is None:
@@ -43,7 +50,7 @@ def read_csv_items(
     layout = _Layout(first.rows[0], first.lines[0], reference_field, parse_time)
     below_header = Batch(first.lines[1:], first.rows[1:])
     _check_no_units(below_header, layout.names)
-    return chain.from_iterable(map(layout.items, _without_total(chain([below_header], batches))))
+    return chain.from_iterable(map(layout.items, _refusing_total(chain([below_header], batches))))
 
 
 def _check_no_units(batch: Batch, names: list[str]) -> None:
@@ -57,8 +64,11 @@ def _check_no_units(batch: Batch, names: list[str]) -> None:
         raise InvalidError(f"line {batch.lines[0]}: {quoted(words[0][0])} looks like a unit, not an item.", hint)
 
 
-def _without_total(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Refuse a sheet's closing sum, which would be worked like one more invoice."""
+def _refusing_total(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Pass the batches on, and refuse a last row that is a sheet's sum.
+
+    It would be worked like one more invoice.
+    """
     line, rows = 0, [[""]]
     for batch in batches:
         if batch.rows:
@@ -95,7 +105,7 @@ class _Layout:
         self.special = _orchestrator_columns(names, line)
         if reference_field is not None:
             # A Reference column that is overruled stays as data, rather than being lost.
-            self.special.pop("reference", None)
+            self.special.pop(_Role.REFERENCE, None)
         not_data = {*self.special.values(), *self.unnamed}
         self.keys = {
             index: encode_basestring(name).replace("%", "%%")
@@ -103,9 +113,10 @@ class _Layout:
             if index not in not_data
         }
         if reference_field is not None:
-            self.special["reference"] = _column_named(reference_field, names, line)
+            self.special[_Role.REFERENCE] = _column_named(reference_field, names, line)
 
     def items(self, batch: Batch) -> Iterable[NewItem]:
+        """Turn a batch of rows into items."""
         if not batch.rows:
             return ()
         columns = self._columns(batch)
@@ -114,10 +125,10 @@ class _Layout:
         return zip(
             lines,
             self._data(columns, lines),
-            _references(cells["reference"], lines) if "reference" in cells else repeat(None),
-            _each(_priority, cells["priority"], lines) if "priority" in cells else repeat(NORMAL),
-            _each(self.parse_time, cells["deadline"], lines) if "deadline" in cells else repeat(None),
-            _each(self.parse_time, cells["postpone"], lines) if "postpone" in cells else repeat(None),
+            _references(cells[_Role.REFERENCE], lines) if _Role.REFERENCE in cells else repeat(None),
+            _parse_cells(_priority, cells[_Role.PRIORITY], lines) if _Role.PRIORITY in cells else repeat(NORMAL),
+            _parse_cells(self.parse_time, cells[_Role.DEADLINE], lines) if _Role.DEADLINE in cells else repeat(None),
+            _parse_cells(self.parse_time, cells[_Role.POSTPONE], lines) if _Role.POSTPONE in cells else repeat(None),
             strict=False,
         )
 
@@ -176,10 +187,10 @@ def _check_is_header(names: list[str], line: int) -> None:
             )
 
 
-def _orchestrator_columns(names: list[str], line: int) -> dict[str, int]:
-    found: dict[str, int] = {}
+def _orchestrator_columns(names: list[str], line: int) -> dict[_Role, int]:
+    found: dict[_Role, int] = {}
     for index, name in enumerate(names):
-        if name.lower() in _ORCHESTRATOR_COLUMNS and found.setdefault(name.lower(), index) != index:
+        if name.lower() in tuple(_Role) and found.setdefault(_Role(name.lower()), index) != index:
             message = f"line {line}: the column {quoted(name)} appears twice in the header."
             raise InvalidError(message, "Remove or rename one of them.")
     return found
@@ -198,7 +209,8 @@ def _column_named(wanted: str, names: list[str], line: int) -> int:
     )
 
 
-def _each(parse: Callable[[str], _Value], cells: Sequence[str], lines: list[int]) -> list[_Value]:
+def _parse_cells(parse: Callable[[str], _Value], cells: Sequence[str], lines: list[int]) -> list[_Value]:
+    """Parse each cell of a column, and name the line of the first that is refused."""
     values: list[_Value] = []
     try:
         values.extend(map(parse, cells))
@@ -211,7 +223,7 @@ def _references(cells: Sequence[str], lines: list[int]) -> Sequence[str | None]:
     stripped = list(map(str.strip, cells))
     if all(stripped) and max(map(len, stripped)) <= limits.REFERENCE_LENGTH and "".join(cells).isprintable():
         return stripped
-    return _each(checked_reference, cells, lines)
+    return _parse_cells(checked_reference, cells, lines)
 
 
 @lru_cache(maxsize=16)

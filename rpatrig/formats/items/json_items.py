@@ -8,10 +8,7 @@ from typing import Any
 
 from rpatrig.formats.text import at_line, line_breaks
 from rpatrig.model import json_text, limits
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.items import NORMAL, NewItem, checked_reference
 from rpatrig.model.wording import did_you_mean, quoted
 
@@ -25,12 +22,15 @@ _SURELY_WITHIN_LIMITS = 2 * limits.JSON_DEPTH
 
 
 def read_json_items(blocks: Iterable[str], reference_field: str | None, *, as_lines: bool) -> Iterator[NewItem]:
-    """`as_lines` says that the user called this JSON Lines, so that a lone object is surely an item."""
+    """Yield an item for each object of a JSON array or of JSON Lines.
+
+    `as_lines` says that the user called this JSON Lines, so that a lone object is surely an item.
+    """
     scanner = _Scanner(blocks)
     if scanner.peek() == "[":
         objects = _array(scanner)
     else:
-        objects = _sequence(scanner) if as_lines else _unless_wrapper(_sequence(scanner))
+        objects = _sequence(scanner) if as_lines else _refusing_wrapper(_sequence(scanner))
     for line, text, value in objects:
         reference = None if reference_field is None else _reference(value, reference_field, line)
         yield line, text, reference, NORMAL, None, None
@@ -46,7 +46,7 @@ class _Scanner:
         self.line = 1
 
     def peek(self) -> str:
-        """Move to the next character that is not white space. At the end there is none."""
+        """Move to the next character that is not white space and return it, or "" at the end."""
         while True:
             found = _NOT_SPACE.search(self.text, self.at)
             end = found.start() if found else len(self.text)
@@ -58,12 +58,14 @@ class _Scanner:
                 return ""
 
     def take(self, wanted: str) -> bool:
+        """Move past the next character if it is `wanted`, and return whether it was."""
         if self.peek() != wanted:
             return False
         self.at += 1
         return True
 
     def take_object(self) -> _Found:
+        """Read the next object, and return its line, its text on one line and its value."""
         if not self.text.startswith("{", self.at) and self.peek() != "{":
             raise self.unexpected("a JSON object")
         line = self.line
@@ -78,7 +80,8 @@ class _Scanner:
             json_text.check_depth(text, value, f"line {line}: the item")
         return line, text, value
 
-    def unexpected(self, wanted: str) -> RpatrigError:
+    def unexpected(self, wanted: str) -> InvalidError:
+        """Build the error for finding something other than `wanted`."""
         if not self.peek():
             return InvalidError(f"line {self.line}: the file ends before {wanted}.", "Is it cut short?")
         found = self.text[self.at : self.at + 40].partition("\n")[0]
@@ -101,7 +104,7 @@ class _Scanner:
             except ValueError as error:
                 raise InvalidError(f"line {self.line}: the item is not valid JSON: {error}.") from None
 
-    def _invalid(self, error: json.JSONDecodeError) -> RpatrigError:
+    def _invalid(self, error: json.JSONDecodeError) -> InvalidError:
         line = self.line + line_breaks(self.text[self.at : error.pos])
         found = self.text[error.pos : error.pos + 40].partition("\n")[0]
         where = f"{quoted(found, 30)} on line {line}" if found else f"the end of line {line}"
@@ -133,8 +136,11 @@ def _sequence(scanner: _Scanner) -> Iterator[_Found]:
         yield scanner.take_object()
 
 
-def _unless_wrapper(objects: Iterator[_Found]) -> Iterator[_Found]:
-    """Refuse a reply such as {"value": [...]}, which would silently become a single item."""
+def _refusing_wrapper(objects: Iterator[_Found]) -> Iterator[_Found]:
+    """Pass the objects on, but refuse a lone one such as {"value": [...]}.
+
+    It would silently become a single item.
+    """
     first = list(islice(objects, 2))
     if len(first) == 1:
         line, _, value = first[0]

@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 
 from rpatrig.formats.schedulers.foreign_triggers import ForeignTrigger, ForeignTriggers
 from rpatrig.model.calendars import LeftOut
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 
 _SHELL = "/bin/sh"
@@ -42,7 +39,10 @@ class Owner(NamedTuple):
 
 
 def read_crontab(text: str, owner: Owner, *, system: bool = False) -> ForeignTriggers:
-    """A trigger for each line. A `system` crontab, such as /etc/crontab, names a user before each command."""
+    """Read a trigger from each line of a crontab, and note the lines that are left out.
+
+    A `system` crontab, such as /etc/crontab, names a user before each command.
+    """
     found = ForeignTriggers([], [])
     variables: dict[str, str] = {}
     names: Counter[str] = Counter()
@@ -96,7 +96,10 @@ def _entry(line: str, owner: Owner, *, system: bool) -> tuple[str, str]:
 
 
 def _name(schedule: str, command: str) -> str:
-    """Made from the line alone, so that it stays the same when other lines come, go or move."""
+    """Make a trigger's name from its line alone.
+
+    It then stays the same when other lines come, go or move.
+    """
     words = re.findall(r"[^\s;&|<>()%'\"]+", _PREAMBLE.sub("", command, count=1))
     scripts = [word for word in words[:4] if re.search(r"\.(sh|py|pl|rb|php|js)$", word)]
     program = os.path.splitext(os.path.basename([*scripts, *words, ""][0]))[0]
@@ -105,7 +108,10 @@ def _name(schedule: str, command: str) -> str:
 
 
 def _split_at_percent(text: str) -> tuple[str, str]:
-    """The command, and its standard input: what follows the first bare %, with a line break for each further one."""
+    """Split a line's command from its standard input.
+
+    The input is what follows the first bare %, with a line break for each further one.
+    """
     rest = _UP_TO_PERCENT.sub("", text, count=1)
     command = re.sub(r"\\([\\%])", r"\1", text.removesuffix(rest))
     stdin = re.sub(r"\\?%", lambda match: "\n" if match[0] == "%" else "%", rest[1:])
@@ -139,7 +145,7 @@ def _remarks(text: str, variables: dict[str, str]) -> tuple[str, ...]:
 
 
 def crontab_line(schedule: str, variables: dict[str, str], argv: list[str]) -> str:
-    """A line that runs exactly these words with these variables."""
+    """Write a line that runs exactly these words with these variables."""
     assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
     command = " ".join([*assignments, *map(shlex.quote, argv)])
     command = command.replace("\\", "\\\\").replace("%", "\\%")

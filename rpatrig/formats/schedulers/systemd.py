@@ -2,9 +2,7 @@
 
 import re
 
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 
 _UNIT = """\
 [Unit]
@@ -25,7 +23,7 @@ RestartSec=5
 WantedBy={target}"""
 
 
-def _word(text: str) -> str:
+def _quote(text: str) -> str:
     if re.search("[\0-\x1f\x7f-\x9f]", text):
         raise InvalidError("a unit cannot hold a line break or a control character.", "Use another path.")
     text = text.replace("%", "%%")
@@ -35,10 +33,10 @@ def _word(text: str) -> str:
 
 
 def unit(variables: dict[str, str], argv: list[str], user: str | None) -> str:
-    """A unit for the system that runs as `user` or, with None, one for a user's own systemd."""
+    """Write a unit for the system that runs as `user` or, with None, one for a user's own systemd."""
     if re.search(r"""['"\\$*?[]""", argv[0]):  # systemd refuses these in a program's path, but not in an argument.
         argv = ["/bin/sh", "-c", 'exec "$0" "$@"', *argv]
-    settings = [f"User={_word(user)}"] if user else []
-    settings += [f"Environment={_word(f'{name}={value}')}" for name, value in variables.items()]
-    settings.append("ExecStart=" + " ".join(_word(word.replace("$", "$$")) for word in argv))
+    settings = [f"User={_quote(user)}"] if user else []
+    settings += [f"Environment={_quote(f'{name}={value}')}" for name, value in variables.items()]
+    settings.append("ExecStart=" + " ".join(_quote(word.replace("$", "$$")) for word in argv))
     return _UNIT.format(settings="\n".join(settings), target="multi-user.target" if user else "default.target")

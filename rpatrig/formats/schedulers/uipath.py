@@ -7,10 +7,7 @@ from rpatrig.formats.schedulers.foreign_triggers import ForeignTrigger, ForeignT
 from rpatrig.formats.setup.json_inputs import read_inputs
 from rpatrig.model import json_text, limits, values
 from rpatrig.model.calendars import LeftOut
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 
 Row = dict[str, Any]
@@ -33,6 +30,7 @@ _NO_COUNTERPART = {
 
 
 def read_uipath(text: str) -> ForeignTriggers:
+    """Read a trigger from each row of a reply, and note the rows that are left out."""
     reply = json_text.parse(text, "the file", limits.SETUP_BYTES)
     rows = reply.get("value", [reply] if "ReleaseName" in reply else None) if isinstance(reply, dict) else reply
     if not isinstance(rows, list):
@@ -61,7 +59,7 @@ def _text(row: Row, field: str) -> str:
 
 
 def _count(row: Row, field: str) -> int:
-    """A whole number, which may be in a string; 0 if it is unset."""
+    """Read a whole number, which may be in a string, or 0 if it is unset."""
     if not re.fullmatch(r"[0-9]{1,12}", written := str(row.get(field, 0)).strip()):
         raise InvalidError(f"{field} is {quoted(written)}, not a whole number.")
     return int(written)

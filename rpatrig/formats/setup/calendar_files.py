@@ -3,14 +3,12 @@
 import os
 from datetime import date
 
+from rpatrig.formats.dates import DATE_ORDERS
 from rpatrig.formats.setup.setup_file import DAY_KEYS, FILE_KEYS, Table
 from rpatrig.formats.text import Reading
 from rpatrig.model import times, values
 from rpatrig.model.calendars import LeftOut
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 
 
 def _words(raw: object) -> list[str]:
@@ -18,7 +16,10 @@ def _words(raw: object) -> list[str]:
 
 
 def take_days_from_file(table: Table, origin: values.Origin) -> list[LeftOut]:
-    """Put the days of the table's `file` under those that it lists itself. Returns what the file's reader left out."""
+    """Add the days of the table's `file` to the table, and return what the file's reader left out.
+
+    A day that the table lists itself overrules the file.
+    """
     if "file" not in table:
         if stray := table.keys() & FILE_KEYS:
             raise InvalidError(f"{min(stray)} says how to read a file, but no file is named.")
@@ -28,7 +29,7 @@ def take_days_from_file(table: Table, origin: values.Origin) -> list[LeftOut]:
     path = values.PATH.read(table["file"], origin)
     reading = Reading(
         values.text(table["encoding"]) if "encoding" in table else None,
-        values.one_of(table["date-order"], ("dmy", "mdy")) if "date-order" in table else None,
+        values.one_of(table["date-order"], DATE_ORDERS) if "date-order" in table else None,
         values.number(0).read(table.get("skip-rows", 0), origin),
     )
     zone = values.ZONE.read(table.get("timezone", origin.zone.key), origin)

@@ -7,22 +7,22 @@ from rpatrig.formats.setup.setup_file import SetUp, Table, located, read_setup
 from rpatrig.formats.text import read_text
 from rpatrig.model import limits
 from rpatrig.model.definitions import Process, Queue, Trigger, plural
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 
 MANIFEST = "rpatrig.toml"
 
 
 class Package(NamedTuple):
+    """The tables that a package's manifest declares."""
+
     process: Table
     triggers: dict[str, Table]
     queues: dict[str, Table]
 
 
 def read_package(directory: str) -> Package:
+    """Read and check the manifest in a package's directory."""
     path = os.path.join(directory, MANIFEST)
     try:
         with open(path, "rb") as file:

@@ -11,12 +11,7 @@ from rpatrig.formats.dates import parse_date
 from rpatrig.formats.setup.json_inputs import read_inputs
 from rpatrig.model import options, values
 from rpatrig.model.definitions import KINDS, Calendar, Named, Process, Settings, Trigger, plural
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-    StorageError,
-    UnconfirmedError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError, StorageError, UnconfirmedError
 from rpatrig.model.wording import did_you_mean, quoted
 
 Table = dict[str, Any]
@@ -35,13 +30,15 @@ _UNSAFE = re.compile("[\x80-\x9f\u2028-\u202e\u2066-\u2069\ufeff]")
 
 
 class SetUp(NamedTuple):
+    """The tables that a set-up file declares."""
+
     settings: Table | None
     tables: dict[type[Named], dict[str, Table]]  # every kind, in the order of KINDS
     inline: frozenset[str] = frozenset()  # the processes that are written in their trigger's table
 
 
 def located(kind: type, name: str, error: RpatrigError) -> RpatrigError:
-    """The error, led by the heading of the table that caused it."""
+    """Return the error, led by the heading of the table that caused it."""
     key = name if re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name) else quoted(name)
     heading = "settings" if kind is Settings else f"{plural(kind)}.{key}"
     # A mistake in a file is never wrong usage, but a doubt is still a question.
@@ -64,7 +61,10 @@ class InTable(NamedTuple):
 
 
 def read_setup(text: str) -> SetUp:
-    """What a file declares. Its keys are checked here, and their values by whoever applies it."""
+    """Parse a set-up file.
+
+    Its keys are checked here, and their values by whoever applies it.
+    """
     try:
         document = tomllib.loads(text)
         repr(document)  # Fails here, and not in some message, on a number too long or a table too deep to show.
@@ -113,7 +113,7 @@ def _checked(kind: type, name: str, table: object) -> Table:
 
 
 def _respelt(table: Table, known: set[str]) -> Table:
-    """The table with hyphens in its keys, where it has the underscores of --json output."""
+    """Return the table with hyphens for the underscores of --json output, and refuse unknown keys."""
     respelt = {}
     for written, value in table.items():
         if (key := written.replace("_", "-")) not in known:
@@ -167,6 +167,7 @@ def _writable(table: Table) -> Table:
 
 
 def as_document(setup: SetUp) -> dict[str, Mapping[str, Any]]:
+    """Return a set-up as the nested tables of its file, with inline processes back in their triggers."""
     tables = dict(setup.tables)
     tables[Process] = {name: table for name, table in tables[Process].items() if name not in setup.inline}
     tables[Trigger] = dict(tables[Trigger])
@@ -181,7 +182,7 @@ def as_document(setup: SetUp) -> dict[str, Mapping[str, Any]]:
 
 
 def write_setup(setup: SetUp) -> str:
-    """The text that `read_setup` reads back as this set-up."""
+    """Return the text that `read_setup` reads back as this set-up."""
     import tomli_w
 
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", tomli_w.dumps(as_document(setup), indent=2))

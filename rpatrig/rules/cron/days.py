@@ -14,13 +14,14 @@ LAST = -1
 
 
 class Listed(NamedTuple):
-    """Plain day-of-month and day-of-week fields."""
+    """The days that plain day-of-month and day-of-week fields match."""
 
     dates: tuple[int, ...]
     weekdays: tuple[int, ...]
     either: bool  # Debian cron: when neither field starts with *, one match is enough
 
     def in_month(self, length: int, first_weekday: int) -> list[int]:
+        """Return the matching dates in a month of this length and first weekday."""
         combine = any if self.either else all
         return [
             day
@@ -30,13 +31,14 @@ class Listed(NamedTuple):
 
 
 class OneDate(NamedTuple):
-    """Quartz's L, L-n, LW, L-nW and nW."""
+    """The one date of each month that Quartz's L, L-n, LW, L-nW or nW matches."""
 
     number: int  # the date, or with `from_end` the days before the last
     from_end: bool
     nearest_weekday: bool
 
     def in_month(self, length: int, first_weekday: int) -> list[int]:
+        """Return the matching date, if there is one, in a month of this length and first weekday."""
         day = length - self.number if self.from_end else self.number
         if not 1 <= day <= length:
             return []
@@ -50,12 +52,13 @@ class OneDate(NamedTuple):
 
 
 class NthWeekday(NamedTuple):
-    """Quartz's 6#3 and 6L."""
+    """The one weekday of each month that Quartz's 6#3 or 6L matches."""
 
     weekday: int
     nth: int  # 1 to 5, or LAST
 
     def in_month(self, length: int, first_weekday: int) -> list[int]:
+        """Return the matching date, if there is one, in a month of this length and first weekday."""
         days = list(range(1 + (self.weekday - first_weekday) % 7, length + 1, 7))
         return days[-1:] if self.nth == LAST else days[self.nth - 1 : self.nth]
 
@@ -73,7 +76,7 @@ class CronDays:
         self._daily = rule == (EVERY_DATE, EVERY_WEEKDAY, False) and months == EVERY_MONTH and not years
 
     def first_from(self, day: int) -> int | None:
-        """The first matching day that is not before `day`."""
+        """Return the first matching day that is not before `day`."""
         if self._daily:
             return day
         start = date.fromordinal(day)
@@ -90,6 +93,7 @@ class CronDays:
         return None
 
     def ever_match(self) -> bool:
+        """Return whether any date at all matches."""
         # Every kind of year, by length and first weekday, comes up within these 28.
         spans = (month_span(year, month) for year in self.years or range(2000, 2028) for month in self.months)
         return any(_dates(self.rule, length, first % 7) for first, length in spans)
@@ -97,7 +101,7 @@ class CronDays:
 
 @lru_cache(maxsize=2048)
 def month_span(year: int, month: int) -> tuple[int, int]:
-    """A month's first day and its length."""
+    """Return a month's first day and its length."""
     first = date(year, month, 1).toordinal()
     return first, date(year + month // 12, month % 12 + 1, 1).toordinal() - first
 

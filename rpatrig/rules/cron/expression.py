@@ -4,9 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.wording import did_you_mean, quoted
 from rpatrig.rules.cron.days import (
     EVERY_DATE,
@@ -52,6 +50,8 @@ _PASTED = str.maketrans("\u2010\u2011\u2013\u2212", "----", "\u200b\u200e\u200f\
 
 
 class Cron(NamedTuple):
+    """A parsed expression: the values that each field allows."""
+
     seconds: tuple[int, ...]
     minutes: tuple[int, ...]
     hours: tuple[int, ...]
@@ -61,7 +61,7 @@ class Cron(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse_cron(text: str) -> Cron:
-    """The meaning of an expression, or a refusal that names the field at fault."""
+    """Parse an expression, or raise an `InvalidError` that names the field at fault."""
     fields = _split(text)
     quartz = len(fields) > 5
     second, minute, hour, *day_fields = fields if quartz else ["0", *fields]
@@ -76,6 +76,7 @@ def parse_cron(text: str) -> Cron:
 
 
 def _split(text: str) -> list[str]:
+    """Split an expression or a shorthand into its fields, in upper case."""
     if len(text) > LONGEST_EXPRESSION:
         raise InvalidError(
             f"the cron expression is over the limit of {LONGEST_EXPRESSION} characters.",

@@ -19,10 +19,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.wording import quoted
 
 MONTH_NAMES = (
@@ -33,6 +30,8 @@ DAY_NAMES = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "
 
 
 class Field(NamedTuple):
+    """One field of an expression, and the values that it takes."""
+
     name: str
     low: int
     high: int
@@ -48,7 +47,8 @@ class Field(NamedTuple):
     def every_value(self) -> tuple[int, ...]:
         return tuple(range(self.low, self.high + 1))
 
-    def refusal(self, text: str, cause: str, hint: str = "") -> RpatrigError:
+    def refusal(self, text: str, cause: str, hint: str = "") -> InvalidError:
+        """Build the error for a fault in this field. The default hint says what the field takes."""
         return InvalidError(
             f"bad {self.name} field {quoted(text, 40)} in the cron expression: {cause}.",
             hint or self._usage(),
@@ -107,7 +107,7 @@ def expand(field: Field, text: str, quartz: bool) -> tuple[int, ...]:
 
 
 def value_of(field: Field, word: str, text: str) -> int:
-    """The number for one value or name, which is part of the field's `text`."""
+    """Return the number for one value or name, which is part of the field's `text`."""
     if word.isdigit():
         if not field.low <= int(word) <= field.high:
             raise field.refusal(text, f"{quoted(word, 20)} is not between {field.low} and {field.high}")
@@ -149,7 +149,8 @@ def _read_term(field: Field, term: str, text: str, quartz: bool) -> _Term:
     return _Term(first, last if reaches_a_second_value else first, step)
 
 
-def _misplaced(field: Field, term: str, text: str, quartz: bool) -> RpatrigError:
+def _misplaced(field: Field, term: str, text: str, quartz: bool) -> InvalidError:
+    """Build the error for a ?, L, W or # where the dialect has none."""
     if quartz:
         hint = (
             "The order is second, minute, hour, day-of-month, month, day-of-week, year. "

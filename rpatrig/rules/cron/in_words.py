@@ -15,6 +15,7 @@ _MOST_TIMES_LISTED = 6
 
 
 def describe_cron(cron: Cron) -> str:
+    """Describe an expression in words, such as "at 09:00, Monday to Friday"."""
     times, days = _times(cron), _days(cron.days.rule)
     parts = [times, days] if days else [times]
     if cron.days.months != EVERY_MONTH:
@@ -27,6 +28,7 @@ def describe_cron(cron: Cron) -> str:
 
 
 def ordinal(number: int) -> str:
+    """Write a number as "1st", "2nd" and so on."""
     suffix = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number}{suffix}"
 
@@ -55,7 +57,10 @@ def _times(cron: Cron) -> str:
 
 
 def _within(values: Sequence[int], unit: str, cycle: int, *, leads: bool) -> str:
-    """Says "every 15 minutes" only where that is also true across the end of the hour."""
+    """Describe the seconds of a minute, the minutes of an hour or the hours of a day.
+
+    It says "every 15 minutes" only where that is also true across the end of the hour.
+    """
     step = _step(values)
     if step and values[0] == 0 and step * len(values) == cycle:
         if step == 1:
@@ -108,13 +113,13 @@ def _is_long_progression(values: Sequence[int]) -> bool:
 
 
 def _step(values: Sequence[int]) -> int:
-    """The distance between evenly spaced values, or 0."""
+    """Return the distance between evenly spaced values, or 0."""
     steps = {later - earlier for earlier, later in pairwise(values)}
     return steps.pop() if len(steps) == 1 else 0
 
 
 def _series(values: Sequence[int], name: Callable[[int], str], conjunction: str = "and") -> str:
-    """Ascending values as "1, 3 and 5 to 9"."""
+    """Write ascending values as "1, 3 and 5 to 9"."""
     runs: list[list[int]] = []
     for value in values:
         if runs and value == runs[-1][-1] + 1:

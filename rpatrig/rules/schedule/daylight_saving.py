@@ -22,21 +22,22 @@ _END_OF_TIME = (LAST_DAY + 2 - _EPOCH_DAY) * DAY
 
 
 def below(bits: int, end: int) -> int:
-    """The bits before position `end`."""
+    """Return the bits before position `end`."""
     return bits if bits.bit_length() <= end else bits & ((1 << max(end, 0)) - 1)
 
 
 def onward(bits: int, start: int) -> int:
-    """The bits from position `start` on."""
+    """Return the bits from position `start` on."""
     return bits >> start << start if start > 0 else bits
 
 
 def lowest(bits: int) -> int:
+    """Return the position of the lowest bit that is set."""
     return (bits ^ (bits - 1)).bit_length() - 1
 
 
 def positions(bits: int, start: int = 0) -> Iterator[int]:
-    """Where the bits are, ascending, from position `start` on."""
+    """Yield the positions of the set bits, ascending, from `start` on."""
     position = max(start, 0)
     while rest := bits >> position:
         # Looking in the next hour or so first saves two passes over a whole day's bits.
@@ -50,6 +51,8 @@ def _shifted(bits: int, by: int) -> int:
 
 
 class ClockDay(NamedTuple):
+    """One day in one zone, with its clock change if it has one."""
+
     start: int  # the instant at which it begins
     shift: int = 0  # how far the clocks jump: forward if positive
     change: int = 0  # the seconds elapsed when they do
@@ -59,38 +62,42 @@ class ClockDay(NamedTuple):
         return DAY - self.shift
 
     def wall_at(self, elapsed: int) -> int:
+        """Return the second that the clock shows once `elapsed` seconds of the day have passed."""
         return elapsed + self.shift if elapsed >= self.change else elapsed
 
     def showing(self, walls: int) -> int:
-        """The times at which the clock shows `walls`: never in a gap, and twice in a repeated hour."""
+        """Return the times at which the clock shows `walls`: never in a gap, and twice in a repeated hour."""
         if not self.shift:
             return walls
         return below(walls, self.change) | onward(_shifted(walls, -self.shift), self.change)
 
     def walls_at(self, times: int) -> int:
-        """What the clock shows at `times`."""
+        """Return what the clock shows at `times`."""
         if not self.shift:
             return times
         return below(times, self.change) | _shifted(onward(times, self.change), self.shift)
 
     def skipped(self, walls: int) -> int:
-        """Those of `walls` that the clock jumps over."""
+        """Return those of `walls` that the clock jumps over."""
         return onward(below(walls, self.change + self.shift), self.change) if self.shift > 0 else 0
 
     def first_showing(self, walls: int) -> int:
-        """Like `showing`, without the second round of a repeated hour."""
+        """Return the times at which the clock shows `walls`, without the second round of a repeated hour."""
         times = self.showing(walls)
         if self.shift >= 0:
             return times
         return below(times, self.change) | onward(times, self.change - self.shift)
 
     def landing(self, walls: int) -> int:
-        """When firings that are moved to `walls` happen. None is lost, and none leaves the day."""
+        """Return the times at which firings happen that are moved to `walls`.
+
+        None is lost, and none leaves the day.
+        """
         times = self.first_showing(walls)
         return times | 1 << self._gap_landing() if self.skipped(walls) else times
 
     def landing_on(self, elapsed: int) -> int:
-        """The walls that `landing` puts at this time."""
+        """Return the walls that `landing` puts at this time."""
         if self.change <= elapsed < self.change - self.shift:
             return 0
         gap = self.skipped((1 << DAY) - 1) if self.shift > 0 and elapsed == self._gap_landing() else 0
@@ -102,6 +109,7 @@ class ClockDay(NamedTuple):
 
 @lru_cache(maxsize=16384)
 def clock_day(tz: ZoneInfo, day: int) -> ClockDay:
+    """Find when a day starts in a zone, and when and how far its clocks change."""
     start, end = (int(datetime.fromordinal(n).replace(tzinfo=tz).timestamp()) for n in (day, day + 1))
     if end - start == DAY:
         return ClockDay(start)
@@ -112,7 +120,7 @@ def clock_day(tz: ZoneInfo, day: int) -> ClockDay:
 
 @lru_cache(maxsize=4096)
 def day_of(tz: ZoneInfo, at: int) -> int:
-    """The day that holds an instant."""
+    """Return the day that holds an instant."""
     at = min(max(at, 0), _END_OF_TIME)
     day = datetime.fromtimestamp(at, tz).toordinal()
     # A few zones used to turn their clocks back across midnight.

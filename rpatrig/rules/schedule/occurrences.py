@@ -9,9 +9,7 @@ from math import ceil, floor
 from typing import Literal, NamedTuple
 
 from rpatrig.model.calendars import WorkCalendar
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.times import DAY, format_duration, readable, zone
 from rpatrig.model.wording import quoted
 from rpatrig.rules.cron.expression import parse_cron
@@ -24,6 +22,8 @@ _NO_DAYS_OFF = WorkCalendar("", frozenset(), {}, {})
 
 
 class Occurrence(NamedTuple):
+    """One firing, or one scheduled time that the calendar skips or moves."""
+
     at: float
     action: Literal["fire", "skip", "move"]
     stands_for: tuple[float, ...]  # a firing's scheduled times, ascending: its own and any moved here
@@ -31,22 +31,23 @@ class Occurrence(NamedTuple):
     moved_to: float | None = None
 
 
-class _Closed(NamedTuple):
+class _ClosedDay(NamedTuple):
     """A non-working day that has scheduled times."""
 
     scheduled: DayTimes
     reason: str
 
 
-class _Open(NamedTuple):
+class _WorkingDay(NamedTuple):
     """A working day and its firings."""
 
     start: int
     firings: int
     scheduled: DayTimes
-    moved_here: tuple[_Closed, ...] = ()
+    moved_here: tuple[_ClosedDay, ...] = ()
 
     def firing(self, elapsed: int) -> Occurrence:
+        """Build the firing at this second of the day, with the scheduled times that it stands for."""
         at = float(self.start + elapsed)
         if not self.moved_here:
             return Occurrence(at, "fire", (at,))
@@ -61,16 +62,17 @@ class _Open(NamedTuple):
         return Occurrence(at, "fire", tuple(sorted(own + [time for time, _ in moved])), ", ".join(reasons))
 
     def between(self, after: int, until: int) -> tuple[int, int]:
-        """The firings in (after, until], as bits that count from the elapsed second returned with them."""
+        """Return the firings in (after, until], as bits that count from the elapsed second returned with them."""
         first = max(0, after + 1 - self.start)
         return below(self.firings >> first if first else self.firings, until + 1 - self.start - first), first
 
 
 class Schedule:
-    """One of `cron`, `every` and `at`. Times with a fraction of a second are made whole.
+    """The times at which a trigger fires, given one of `cron`, `every` and `at`.
 
-    `every` counts from `start_at`, which itself fires, or else from `anchor`, which does not.
-    No time before `since` is moved to a later day: a trigger owes nothing from before it existed.
+    Times with a fraction of a second are made whole. `every` counts from `start_at`, which itself fires, or else
+    from `anchor`, which does not. No time before `since` is moved to a later day, so that a trigger never fires for
+    a time before it existed.
     """
 
     def __init__(
@@ -106,7 +108,7 @@ class Schedule:
         self._working_day = working_day
         # --working-day leaves nothing on a closed day that could move.
         self._direction = _DIRECTIONS[on_holiday] if calendar and working_day is None else 0
-        self._latest_open: tuple[int, _Open] | None = None
+        self._latest_day: tuple[int, _WorkingDay] | None = None
 
     def _make_source(self, anchor: int) -> Source:
         if self._cron:
@@ -122,20 +124,20 @@ class Schedule:
         return Interval(self._tz, origin + step if self._start_at is None else origin, step)
 
     def occurrences(self, after: float) -> Iterator[Occurrence]:
-        """Every firing strictly after `after`, and every time that the calendar skips or moves, ascending."""
+        """Yield every firing strictly after `after`, and every time that the calendar skips or moves, ascending."""
         if self._workdays is None or self._working_day is not None:
             return self.firings(after)
         return self._with_closed_days(self._workdays, floor(after))
 
     def firings(self, after: float) -> Iterator[Occurrence]:
-        """The firings strictly after `after`, ascending."""
+        """Yield the firings strictly after `after`, ascending."""
         after = floor(after)
         for day in self._firing_days(day_of(self._tz, after), LAST_DAY):
             for elapsed in positions(day.firings, after + 1 - day.start):
                 yield day.firing(elapsed)
 
     def count_firings(self, after: float, until: float) -> int:
-        """How many firings lie in (after, until]."""
+        """Count the firings in (after, until]."""
         after, until = floor(after), floor(until)
         total = previous = count = 0
         for day in self._firing_days(day_of(self._tz, after), day_of(self._tz, until)):
@@ -146,7 +148,7 @@ class Schedule:
         return total
 
     def last_firing(self, after: float, until: float) -> Occurrence | None:
-        """The latest firing in (after, until]."""
+        """Return the latest firing in (after, until]."""
         after, until = floor(after), floor(until)
         first, last = day_of(self._tz, after), day_of(self._tz, until)
         span = 1
@@ -160,7 +162,7 @@ class Schedule:
         return None
 
     def describe(self) -> str:
-        """The schedule in words."""
+        """Describe the schedule in words."""
         from rpatrig.rules.cron.in_words import describe_cron, ordinal
 
         if self._cron:
@@ -188,20 +190,20 @@ class Schedule:
         return scheduled
 
     def _scheduled_days(self, first: int, last: int) -> Iterator[int]:
-        """The days from `first` to `last` that may have scheduled times."""
+        """Yield the days from `first` to `last` that may have scheduled times."""
         day = self._source.first_day_from(max(first, self._first_day))
         while day is not None and day <= last:
             yield day
             day = self._source.first_day_from(day + 1)
 
-    def _firing_days(self, first: int, last: int) -> Iterator[_Open]:
-        """The working days from `first` to `last` that may have firings."""
+    def _firing_days(self, first: int, last: int) -> Iterator[_WorkingDay]:
+        """Yield the working days from `first` to `last` that may have firings."""
         day, last = max(first, self._first_day), min(last, LAST_DAY)
         while day <= last:
             found = self._next_firing_day(day, last)
             if found is None or found > last:
                 return
-            yield self._open(found)
+            yield self._work_out_day(found)
             day = found + 1
 
     def _next_firing_day(self, day: int, last: int) -> int | None:
@@ -212,7 +214,10 @@ class Schedule:
         return self._next_kept_day(self._workdays, day, last)
 
     def _next_kept_day(self, workdays: Workdays, first: int, last: int) -> int | None:
-        """The source and the calendar take turns to skip ahead, until they agree on a day."""
+        """Return the first day from `first` to `last` that is scheduled and that the calendar allows.
+
+        The source and the calendar take turns to skip ahead, until they agree on a day.
+        """
         day: int | None = first
         first_refused = LAST_DAY
         while day is not None and day <= last:
@@ -226,13 +231,13 @@ class Schedule:
             if day == scheduled:
                 return day
             first_refused = min(first_refused, scheduled)
-            unbroken_since = scheduled - self._source.patience
+            unbroken_since = scheduled - self._source.give_up_after
             if unbroken_since > first_refused and unbroken_since > workdays.last_listed:
                 break
         return None
 
     def _next_landing_day(self, workdays: Workdays, first: int) -> int | None:
-        """The first working day from `first` on that has times of its own or moved to it."""
+        """Return the first working day from `first` on that has times of its own or moved to it."""
         if self._direction > 0:
             # Times may be waiting from the closure that ends at `first`.
             since = (workdays.nearest(first - 1, -1) or FIRST_DAY) + 1
@@ -243,10 +248,11 @@ class Schedule:
         scheduled = next(self._scheduled_days(since, LAST_DAY), None)
         return None if scheduled is None else workdays.nearest(scheduled, self._direction)
 
-    def _open(self, day: int) -> _Open:
+    def _work_out_day(self, day: int) -> _WorkingDay:
+        """Work out a working day's firings: its own times and those moved to it."""
         # A pass asks several questions in a row about the same day.
-        if self._latest_open and self._latest_open[0] == day:
-            return self._latest_open[1]
+        if self._latest_day and self._latest_day[0] == day:
+            return self._latest_day[1]
         scheduled = self._scheduled(day)
         clock, firings = scheduled.clock, scheduled.times
         moved_here = tuple(self._moved_to(self._workdays, day)) if self._direction and self._workdays else ()
@@ -254,12 +260,12 @@ class Schedule:
             firings |= clock.landing(origin.walls_of(origin.times))
         if moved_here and self._start_at is not None:
             firings = onward(firings, self._start_at - clock.start)
-        result = _Open(clock.start, firings, scheduled, moved_here)
-        self._latest_open = day, result
+        result = _WorkingDay(clock.start, firings, scheduled, moved_here)
+        self._latest_day = day, result
         return result
 
-    def _moved_to(self, workdays: Workdays, day: int) -> Iterator[_Closed]:
-        """The closed days whose times move to this working day."""
+    def _moved_to(self, workdays: Workdays, day: int) -> Iterator[_ClosedDay]:
+        """Yield the closed days whose times move to this working day."""
         if self._direction > 0:
             first, last = (workdays.nearest(day - 1, -1) or FIRST_DAY) + 1, day - 1
         else:
@@ -268,8 +274,8 @@ class Schedule:
         if first <= last:
             for closed in self._scheduled_days(first, last):
                 scheduled = self._scheduled(closed)
-                owed = scheduled._replace(times=onward(scheduled.times, self._since - scheduled.clock.start))
-                yield _Closed(owed, workdays.why_closed(closed) or "")
+                movable = scheduled._replace(times=onward(scheduled.times, self._since - scheduled.clock.start))
+                yield _ClosedDay(movable, workdays.why_closed(closed) or "")
 
     def _with_closed_days(self, workdays: Workdays, after: int) -> Iterator[Occurrence]:
         day = day_of(self._tz, after)
@@ -280,14 +286,14 @@ class Schedule:
             if day > LAST_DAY:
                 return
             if (reason := workdays.why_closed(day)) is not None:
-                yield from self._set_aside(workdays, day, reason, after)
+                yield from self._moves_and_skips(workdays, day, reason, after)
             else:
-                today = self._open(day)
+                today = self._work_out_day(day)
                 yield from map(today.firing, positions(today.firings, after + 1 - today.start))
             day += 1
 
-    def _set_aside(self, workdays: Workdays, day: int, reason: str, after: int) -> Iterator[Occurrence]:
-        """What becomes of a closed day's times. One that has nowhere to go is skipped."""
+    def _moves_and_skips(self, workdays: Workdays, day: int, reason: str, after: int) -> Iterator[Occurrence]:
+        """Yield a move for each of a closed day's times, or a skip if it has nowhere to go."""
         scheduled = self._scheduled(day)
         reopens = self._direction and workdays.nearest(day, 1)
         target = workdays.nearest(day, self._direction) if reopens else None

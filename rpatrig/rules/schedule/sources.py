@@ -23,41 +23,45 @@ class DayTimes(NamedTuple):
     late_wall: int = 0
 
     def walls_of(self, times: int) -> int:
-        """The wall times that some of this day's times were scheduled for."""
+        """Return the wall times that some of this day's times were scheduled for."""
         return self.clock.walls_at(times & ~self.late_time) | (self.late_wall if times & self.late_time else 0)
 
     def times_of(self, walls: int) -> int:
-        """This day's times that were scheduled for `walls`."""
+        """Return this day's times that were scheduled for `walls`."""
         punctual = self.clock.showing(walls) & ~self.late_time
         return self.times & (punctual | (self.late_time if walls & self.late_wall else 0))
 
 
 class Source(Protocol):
+    """The times that a schedule asks for, a day at a time."""
+
     # After this many days without meeting a given weekday or working day of the month, it never will.
-    patience: int
+    give_up_after: int
 
     def first_day_from(self, day: int) -> int | None:
-        """A day, from `day` on, before which nothing is scheduled. None if nothing is left."""
+        """Return a day, from `day` on, before which nothing is scheduled, or None if nothing is left."""
 
     def on(self, day: int) -> DayTimes: ...
 
 
 class Days(Protocol):
+    """The days on which a `WallTimes` has its times."""
+
     def first_from(self, day: int) -> int | None: ...
 
 
 class WallTimes:
     """The same clock readings on each of some days."""
 
-    def __init__(self, tz: ZoneInfo, days: Days, walls: int, *, fixed: bool, patience: int) -> None:
-        self.patience = patience
+    def __init__(self, tz: ZoneInfo, days: Days, walls: int, *, fixed: bool, give_up_after: int) -> None:
+        self.give_up_after = give_up_after
         self._tz = tz
         self._days = days
         self._walls = walls
         self._fixed = fixed
 
     def first_day_from(self, day: int) -> int | None:
-        if self._left_over(day - 1):
+        if self._skipped_before_midnight(day - 1):
             return day
         return self._days.first_from(day)
 
@@ -70,13 +74,13 @@ class WallTimes:
         if clock.shift > 0 and clock.change < clock.length:
             late, gap_end = clock.skipped(walls), 1 << clock.change
         else:
-            late, gap_end = self._left_over(day - 1), 1
+            late, gap_end = self._skipped_before_midnight(day - 1), 1
         if not late or times & gap_end:
             return DayTimes(clock, times)
         return DayTimes(clock, times | gap_end, gap_end, 1 << lowest(late))
 
-    def _left_over(self, day: int) -> int:
-        """The day's walls in a gap that ends at midnight, as Greenland's does. They fire on the next day."""
+    def _skipped_before_midnight(self, day: int) -> int:
+        """Return the day's walls in a gap that ends at midnight, as Greenland's does. They fire on the next day."""
         clock = clock_day(self._tz, day)
         if clock.shift > 0 and self._fixed and clock.change == clock.length and self._days.first_from(day) == day:
             return clock.skipped(self._walls)
@@ -84,9 +88,10 @@ class WallTimes:
 
 
 def cron_times(tz: ZoneInfo, cron: Cron) -> Source:
+    """Build the source for a cron expression in a zone."""
     walls = _walls(cron.hours, cron.minutes, cron.seconds)
-    patience = LAST_DAY if cron.days.years else _CALENDAR_CYCLE
-    return WallTimes(tz, cron.days, walls, fixed=not cron.follows_elapsed_time, patience=patience)
+    give_up_after = LAST_DAY if cron.days.years else _CALENDAR_CYCLE
+    return WallTimes(tz, cron.days, walls, fixed=not cron.follows_elapsed_time, give_up_after=give_up_after)
 
 
 @lru_cache(maxsize=512)
@@ -110,7 +115,7 @@ class _EveryNthDay(NamedTuple):
 
 
 class WholeDays(WallTimes):
-    """Every so many days after `origin`, at its wall-clock time."""
+    """A time every so many days after `origin`, at its wall-clock time."""
 
     def __init__(self, tz: ZoneInfo, origin: int, days: int, *, origin_fires: bool) -> None:
         first = day_of(tz, origin)
@@ -120,7 +125,7 @@ class WholeDays(WallTimes):
             _EveryNthDay(first if origin_fires else first + days, days),
             1 << clock.wall_at(origin - clock.start) % DAY,
             fixed=True,
-            patience=_CALENDAR_CYCLE * (days // 7 if days % 7 == 0 else days),
+            give_up_after=_CALENDAR_CYCLE * (days // 7 if days % 7 == 0 else days),
         )
         self._origin = origin
         self._origin_day = first if origin_fires else None
@@ -133,9 +138,9 @@ class WholeDays(WallTimes):
 
 
 class Interval:
-    """`first`, and then every `step` elapsed seconds."""
+    """A time at `first`, and then every `step` elapsed seconds."""
 
-    patience = LAST_DAY
+    give_up_after = LAST_DAY
 
     def __init__(self, tz: ZoneInfo, first: int, step: int) -> None:
         self._tz = tz
@@ -150,15 +155,15 @@ class Interval:
     def on(self, day: int) -> DayTimes:
         clock = clock_day(self._tz, day)
         wait = self._wait_from(clock.start)
-        return DayTimes(clock, _comb(wait, self._step, clock.length) if wait < clock.length else 0)
+        return DayTimes(clock, _evenly_spaced(wait, self._step, clock.length) if wait < clock.length else 0)
 
     def _wait_from(self, at: int) -> int:
         return max(self._first - at, (self._first - at) % self._step)
 
 
 @lru_cache(maxsize=512)
-def _comb(first: int, step: int, end: int) -> int:
-    """A bit at each of `range(first, end, step)`."""
+def _evenly_spaced(first: int, step: int, end: int) -> int:
+    """Set a bit at each of `range(first, end, step)`."""
     bits = 1
     while step < end - first:
         bits |= bits << step
@@ -167,7 +172,9 @@ def _comb(first: int, step: int, end: int) -> int:
 
 
 class Once:
-    patience = LAST_DAY
+    """The single time of --at."""
+
+    give_up_after = LAST_DAY
 
     def __init__(self, tz: ZoneInfo, at: int) -> None:
         self._tz = tz

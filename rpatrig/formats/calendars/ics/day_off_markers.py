@@ -10,6 +10,8 @@ _OBSERVANCE = "(?:Observance|Gedenktag|节假日|祭日|기념일|Celebración|J
 
 
 class Marker(NamedTuple):
+    """A pattern in an entry's field that shows it to be no day off."""
+
     field: str
     pattern: str  # searched for in that field, in any letter case
     reason: str = ""  # why the entry is left out; without one, it is a working day
@@ -30,7 +32,7 @@ MARKERS = (
 
 
 def find_marker(fields: Mapping[str, str], producer: str = "") -> Marker | None:
-    """The first marker in an entry's fields. An ordinary day off has none."""
+    """Return the first marker in an entry's fields. An ordinary day off has none."""
     for marker in MARKERS:
         applies = marker.field in fields and marker.producer in producer
         if applies and re.search(marker.pattern, fields[marker.field], re.IGNORECASE):

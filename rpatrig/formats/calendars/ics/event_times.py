@@ -14,10 +14,7 @@ from icalendar import vDuration
 from rpatrig.formats.calendars.ics.recurrence import Effort
 from rpatrig.formats.calendars.ics.syntax import Component, Property
 from rpatrig.model import times
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 
 ONE_DAY = timedelta(days=1)
@@ -38,10 +35,12 @@ def midnight(day: date) -> datetime:
 
 
 def wall(moment: datetime) -> datetime:
+    """Return a time's clock reading, without its zone."""
     return moment.replace(tzinfo=None)
 
 
 def on_day_boundary(moment: datetime) -> bool:
+    """Return whether a time is midnight, or in the minute before it."""
     return moment.time() == time() or moment.time() >= _LAST_MINUTE
 
 
@@ -53,7 +52,7 @@ def parse_duration(text: str) -> timedelta:
     raise InvalidError(f"{quoted(text)} is not a duration.")
 
 
-class Clock:
+class TimeReader:
     """Reads the times of one VCALENDAR for a calendar in `zone`."""
 
     def __init__(self, feed: Component, zone: ZoneInfo, effort: Effort) -> None:
@@ -64,7 +63,10 @@ class Clock:
         self.feed_zone = self._find_zone(feed.text("X-WR-TIMEZONE"))
 
     def read(self, found: Property) -> date | datetime:
-        """A date, or a time with its zone if it has one. The value decides, since VALUE is often wrong."""
+        """Parse a date, or a time with its zone if it has one.
+
+        The value decides which it is, since VALUE is often wrong.
+        """
         text = found.value.strip().upper()
         try:
             if re.fullmatch(r"[0-9]{8}Z?|[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
@@ -84,8 +86,8 @@ class Clock:
             raise InvalidError(f"its time zone {quoted(name)} is unknown, and the file does not define it.")
         return moment.replace(tzinfo=zone)
 
-    def as_meant(self, moment: date | datetime) -> datetime:
-        """The wall time that is meant where an all-day event has a time in place of a date.
+    def intended_wall(self, moment: date | datetime) -> datetime:
+        """Return the wall time that is meant where an all-day event has a time in place of a date.
 
         For 24 December in Berlin, one producer writes 20271224T000000Z and another 20271223T230000Z.
         """
@@ -97,7 +99,10 @@ class Clock:
         return wall(next(filter(on_day_boundary, views), moment.astimezone(self.zone)))
 
     def cover(self, start: datetime, end: datetime, *, all_day: bool) -> Cover:
-        """Midnight to midnight counts as written, in the calendar's zone, or in the feed's."""
+        """Return the whole days between two times.
+
+        Midnight to midnight counts as written, in the calendar's zone, or in the feed's.
+        """
         if start.tzinfo:
             for zone in self._candidates(start):
                 if (cover := _cover(wall(start.astimezone(zone)), wall(end.astimezone(zone)))).exact:
@@ -118,7 +123,7 @@ class Clock:
         return self._zones.get(name)
 
     def _defined_zone(self, name: str) -> tzinfo | None:
-        """A zone known only by its VTIMEZONE, such as Outlook's "Customized Time Zone"."""
+        """Build a zone known only by its VTIMEZONE, such as Outlook's "Customized Time Zone"."""
         if name not in self._definitions:
             return None
         lines = ["BEGIN:VTIMEZONE", "TZID:defined"]

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 
-from rpatrig.formats.calendars.ics.event_times import ONE_DAY, Clock, Cover, midnight, parse_duration, wall
+from rpatrig.formats.calendars.ics.event_times import ONE_DAY, Cover, TimeReader, midnight, parse_duration, wall
 from rpatrig.formats.calendars.ics.recurrence import Effort, Rule, parse_rule, repetitions
 from rpatrig.formats.calendars.ics.syntax import Component, Property
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 
 _SHORTEST_DAY = timedelta(hours=22)
 _EFFORT_PER_LISTED_DATE = 20
@@ -17,35 +15,35 @@ _EFFORT_PER_LISTED_DATE = 20
 class Timing:
     """When an event takes place. Times are wall times in `zone`, which all-day events do not have."""
 
-    def __init__(self, event: Component, clock: Clock, effort: Effort) -> None:
+    def __init__(self, event: Component, reader: TimeReader, effort: Effort) -> None:
         self.event = event
-        self.clock = clock
+        self.reader = reader
         self.effort = effort
         found = event.one("DTSTART")
         if found is None:
             raise InvalidError("it has no DTSTART.")
         if event.every("EXRULE"):
             raise InvalidError("it uses EXRULE, which is obsolete and not supported.")
-        start = clock.read(found)
+        start = reader.read(found)
         self.timed = isinstance(start, datetime)
         self.flagged_all_day = self.timed and event.text("X-MICROSOFT-CDO-ALLDAYEVENT").upper() == "TRUE"
         if not isinstance(start, datetime):
             start = midnight(start)
-        elif start.tzinfo is UTC and clock.feed_zone and start.time() != time():
+        elif start.tzinfo is UTC and reader.feed_zone and start.time() != time():
             # Such feeds mean their rules in X-WR-TIMEZONE, clock changes included.
-            start = start.astimezone(clock.feed_zone)
+            start = start.astimezone(reader.feed_zone)
         self.zone = start.tzinfo
         self.start = wall(start)
         self.length = self._length()
         self.rules = [parse_rule(rule.value, timed=self.timed) for rule in event.every("RRULE")]
 
     def covers(self, horizon: date, replaced: Iterable[date | datetime]) -> Iterator[Cover]:
-        """What each occurrence covers, but for those in EXDATE and those `replaced` by other events."""
+        """Yield the days that each occurrence covers, except those in EXDATE or `replaced` by other events."""
         if self.length < _SHORTEST_DAY and not self.flagged_all_day and "RDATE" not in self.event.lines:
             yield Cover(self.start.date(), 0, exact=False)  # a daily meeting need not be followed for years
             return
         dropped_days, dropped_starts = set(), set()
-        for moment in (*map(self.clock.read, self._listed("EXDATE")), *replaced):
+        for moment in (*map(self.reader.read, self._listed("EXDATE")), *replaced):
             self.effort.spend(_EFFORT_PER_LISTED_DATE)
             if isinstance(moment, datetime):
                 dropped_starts.add(self._wall(moment).date())
@@ -53,7 +51,7 @@ class Timing:
                 dropped_days.add(moment)
         for start, length in self._occurrences(horizon):
             zoned = start.replace(tzinfo=self.zone)
-            cover = self.clock.cover(zoned, zoned + length, all_day=self.flagged_all_day)
+            cover = self.reader.cover(zoned, zoned + length, all_day=self.flagged_all_day)
             day = cover.first if cover.exact else start.date()
             if start.date() not in dropped_starts and day not in dropped_days:
                 yield cover
@@ -68,12 +66,12 @@ class Timing:
                     yield start, self.length
         for listed in self._listed("RDATE"):
             self.effort.spend(_EFFORT_PER_LISTED_DATE)
-            yield self._added(listed)
+            yield self._read_rdate(listed)
 
-    def _added(self, listed: Property) -> tuple[datetime, timedelta]:
-        """One value of RDATE: a date, a time, or a period with its own end or duration."""
+    def _read_rdate(self, listed: Property) -> tuple[datetime, timedelta]:
+        """Return the start and length for one value of RDATE: a date, a time, or a period."""
         first, _, last = listed.value.partition("/")
-        moment = self.clock.read(listed._replace(value=first))
+        moment = self.reader.read(listed._replace(value=first))
         if isinstance(moment, datetime) and (self.timed or last):
             start = self._wall(moment)
         else:
@@ -95,7 +93,7 @@ class Timing:
         return length if length or self.timed else ONE_DAY
 
     def _length_until(self, end: Property, start: datetime) -> timedelta:
-        moment = self.clock.read(end)
+        moment = self.reader.read(end)
         length = self._wall(moment) - start
         if length < timedelta():
             raise InvalidError("it ends before it starts.")
@@ -104,7 +102,7 @@ class Timing:
     def _until(self, rule: Rule) -> datetime:
         if rule.until is None:
             return datetime.max
-        until = self.clock.read(Property(rule.until, {}))
+        until = self.reader.read(Property(rule.until, {}))
         if until.year == date.max.year:  # a common way to write "forever", too late to convert between zones
             return datetime.max
         return self._wall(until) if isinstance(until, datetime) else datetime.combine(until, time.max)
@@ -112,7 +110,7 @@ class Timing:
     def _wall(self, moment: date | datetime) -> datetime:
         if self.zone and isinstance(moment, datetime) and moment.tzinfo:
             return wall(moment.astimezone(self.zone))
-        return self.clock.as_meant(moment)
+        return self.reader.intended_wall(moment)
 
     def _listed(self, name: str) -> Iterator[Property]:
         for found in self.event.every(name):

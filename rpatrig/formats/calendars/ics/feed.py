@@ -8,14 +8,11 @@ from zoneinfo import ZoneInfo
 
 from rpatrig.formats.calendars.day_list import DayList
 from rpatrig.formats.calendars.ics.day_off_markers import APPLE_DAY, find_marker
-from rpatrig.formats.calendars.ics.event_times import Clock
+from rpatrig.formats.calendars.ics.event_times import TimeReader
 from rpatrig.formats.calendars.ics.events import Timing
 from rpatrig.formats.calendars.ics.recurrence import Effort
 from rpatrig.formats.calendars.ics.syntax import Component, read_calendars
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 
 _HORIZON = timedelta(days=30 * 365.25)
@@ -23,6 +20,7 @@ _INHERITED = ("SUMMARY", "DESCRIPTION", APPLE_DAY)
 
 
 def read_ics_days(text: str, zone: ZoneInfo, today: date, days: DayList) -> None:
+    """Add the days of each event to `days`, and note there what is left out."""
     effort = Effort()
     feeds = [_Feed(calendar, zone, effort) for calendar in read_calendars(text)]
     if not any(feed.events for feed in feeds):
@@ -31,8 +29,8 @@ def read_ics_days(text: str, zone: ZoneInfo, today: date, days: DayList) -> None
     for feed in feeds:
         for entry in feed.calendar.children:
             if entry.kind == "VEVENT":
-                with _naming(entry):
-                    feed.take(entry, series, today + _HORIZON, days)
+                with _naming_in_errors(entry):
+                    feed.add_event(entry, series, today + _HORIZON, days)
             elif entry.kind != "VTIMEZONE":
                 days.leave_out(entry.text("SUMMARY") or f"line {entry.line}", "not an event")
 
@@ -43,7 +41,7 @@ class _Feed:
     def __init__(self, calendar: Component, zone: ZoneInfo, effort: Effort) -> None:
         self.calendar = calendar
         self.effort = effort
-        self.clock = Clock(calendar, zone, effort)
+        self.reader = TimeReader(calendar, zone, effort)
         self.events = [entry for entry in calendar.children if entry.kind == "VEVENT"]
         self.producer = calendar.text("PRODID")
         self.is_cancellation = calendar.text("METHOD").upper() == "CANCEL"
@@ -51,7 +49,8 @@ class _Feed:
         uses_apple_marker = any(APPLE_DAY in event.lines for event in self.events)
         self.marked_fields = [field for field in _INHERITED if uses_apple_marker or field != APPLE_DAY]
 
-    def take(self, event: Component, series: "_Series", horizon: date, days: DayList) -> None:
+    def add_event(self, event: Component, series: "_Series", horizon: date, days: DayList) -> None:
+        """Add one event's days to `days`, or note there why it is left out."""
         parent = series.parent(event)
         fields = {field: event.text(field) or parent.text(field) for field in self.marked_fields}
         name = fields["SUMMARY"]
@@ -69,7 +68,7 @@ class _Feed:
             return
         replaced = series.replaced(event)
         whole = partial = False
-        for cover in Timing(event, self.clock, self.effort).covers(horizon, replaced):
+        for cover in Timing(event, self.reader, self.effort).covers(horizon, replaced):
             if cover.days:
                 days.add(cover.first, cover.days, name, working=marker is not None)
             whole, partial = whole or cover.days > 0, partial or not cover.exact
@@ -89,29 +88,30 @@ class _Series:
         for feed in feeds:
             for event in feed.events:
                 if event.text("UID"):
-                    with _naming(event):
-                        self._note(event, feed.clock)
+                    with _naming_in_errors(event):
+                        self._note(event, feed.reader)
 
-    def _note(self, event: Component, clock: Clock) -> None:
+    def _note(self, event: Component, reader: TimeReader) -> None:
         identity = _identity(event)
         self._latest[identity] = max(self._latest[identity], _sequence(event))
         if original := event.one("RECURRENCE-ID"):
             if "RANGE" in original.parameters:
                 raise InvalidError("it changes a whole range of occurrences (RANGE), which is not supported.")
-            self._replaced[event.text("UID")].append(clock.read(original))
+            self._replaced[event.text("UID")].append(reader.read(original))
         elif event.text("RRULE") or event.text("RDATE"):
             self._repeating[event.text("UID")].append(event)
 
     def parent(self, event: Component) -> Component:
-        """The repeating event of which this one changes an occurrence, or else the event itself."""
+        """Return the repeating event of which this one changes an occurrence, or else the event itself."""
         candidates = self._repeating.get(event.text("UID"), []) if event.text("RECURRENCE-ID") else []
         return candidates[0] if len(candidates) == 1 else event
 
     def replaced(self, event: Component) -> list[date | datetime]:
-        """The occurrences of this event that others move or cancel."""
+        """Return the occurrences of this event that others move or cancel."""
         return [] if event.text("RECURRENCE-ID") else self._replaced.get(event.text("UID"), [])
 
     def is_outdated(self, event: Component) -> bool:
+        """Return whether the file has a later version of this event."""
         return _sequence(event) < self._latest.get(_identity(event), 0)
 
 
@@ -130,7 +130,8 @@ def _is_cancelled(event: Component) -> bool:
 
 
 @contextmanager
-def _naming(event: Component) -> Iterator[None]:
+def _naming_in_errors(event: Component) -> Iterator[None]:
+    """Put the event's line and name before any refusal raised inside."""
     try:
         yield
     except (RpatrigError, OverflowError) as error:

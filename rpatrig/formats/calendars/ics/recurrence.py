@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 from dateutil.rrule import rrulestr
 
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.wording import quoted
 
 # Roughly the microseconds that dateutil takes to search one year.
@@ -47,15 +45,19 @@ class Effort:
         self._left = _MOST_EFFORT
 
     def require(self, amount: int) -> None:
+        """Refuse the file unless this much work is still allowed."""
         if amount > self._left:
             raise InvalidError("the file has too many repetitions or time zones to work through.")
 
     def spend(self, amount: int) -> None:
+        """Count this much work as done, or refuse the file if it is not allowed."""
         self.require(amount)
         self._left -= amount
 
 
 class Rule(NamedTuple):
+    """A checked RRULE."""
+
     pattern: str  # the rule without its end, which dateutil reads too strictly for real feeds
     occurrences: int | None
     until: str | None
@@ -63,7 +65,10 @@ class Rule(NamedTuple):
 
 
 def parse_rule(text: str, *, timed: bool) -> Rule:
-    """A checked rule. dateutil would loop forever on INTERVAL=0, and take BYMONTHDAY=0 for no limit."""
+    """Parse and check an RRULE.
+
+    dateutil would loop forever on INTERVAL=0, and take BYMONTHDAY=0 for no limit.
+    """
     parts: dict[str, str] = {}
     for part in filter(None, text.upper().replace(" ", "").split(";")):
         key, _, value = part.partition("=")
@@ -85,7 +90,7 @@ def parse_rule(text: str, *, timed: bool) -> Rule:
 
 
 def repetitions(rule: Rule, start: datetime, last: date, effort: Effort) -> Iterator[datetime]:
-    """The wall times after `start` that a rule gives up to the day `last`. `start` counts towards COUNT."""
+    """Yield the wall times after `start` that a rule gives up to the day `last`. `start` counts towards COUNT."""
     if start.date() >= last:
         return
     # dateutil searches for a next match until the year 9999, whatever UNTIL says. The calendar repeats

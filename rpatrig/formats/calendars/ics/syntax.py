@@ -12,10 +12,7 @@ from typing import NamedTuple
 from icalendar.parser import Contentline
 
 from rpatrig.formats.calendars.ics.day_off_markers import APPLE_DAY
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 
 # All others are passed over, so a fault in them (feeds are full of bad DTSTAMPs) does no harm.
@@ -37,23 +34,26 @@ class Property(NamedTuple):
 
 
 class Component(NamedTuple):
+    """What lies between a BEGIN and its END."""
+
     kind: str
     line: int
     lines: dict[str, list[str]]  # by property name, unfolded but not yet parsed
     children: list["Component"]
 
     def every(self, name: str) -> list[Property]:
-        """The properties of this name. One with an empty value, such as a bare `RRULE:`, is absent."""
+        """Return the properties of this name. One with an empty value, such as a bare `RRULE:`, is absent."""
         return [found for found in map(_property, self.lines.get(name, ())) if found.value]
 
     def one(self, name: str) -> Property | None:
+        """Return the property of this name or None, and refuse two that differ."""
         found = self.every(name)
         if any(other != found[0] for other in found[1:]):
             raise InvalidError(f"it has more than one {name}.")
         return found[0] if found else None
 
     def text(self, name: str) -> str:
-        """A descriptive property, or nothing. Faults in its parameters do not matter."""
+        """Return the value of a descriptive property, or "". Faults in its parameters do not matter."""
         if name not in self.lines:
             return ""
         line = self.lines[name][0]
@@ -64,7 +64,10 @@ class Component(NamedTuple):
 
 
 def read_calendars(text: str) -> list[Component]:
-    """Each VCALENDAR in a file. Whatever is begun must be ended: that is how a truncated file shows."""
+    """Parse each VCALENDAR in a file.
+
+    Whatever is begun must be ended: that is how a truncated file shows.
+    """
     calendars: list[Component] = []
     nest: list[Component] = []
     begun = 0
@@ -101,13 +104,14 @@ def _check_place(kind: str, nest: list[Component], line: int) -> None:
         raise _not_ended(nest[-1], f"line {line} begins {quoted(kind)}")
 
 
-def _not_ended(component: Component, instead: str) -> RpatrigError:
+def _not_ended(component: Component, instead: str) -> InvalidError:
     name = component.text("SUMMARY")
     what = f"event {quoted(name)}" if name else quoted(component.kind)
     return InvalidError(f"line {component.line}: {what} has no END before {instead}.", _DAMAGE_HINT)
 
 
 def _unfolded(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each logical line, with the number of the line on which it starts."""
     start, parts = 1, [""]
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         line = line.rstrip("\n")
