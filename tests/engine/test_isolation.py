@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-from rpatrig.engine import job_control, passes
-from rpatrig.engine.dispatch import NoLauncher
-from rpatrig.engine.session import open_engine
+from rpatrig.engine.installation import open_engine
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.jobs.launching import NoLauncher
+from rpatrig.engine.scheduler import passes
 from rpatrig.model.errors import OutageError, RejectedValueError, StatementError
 from tests.support.shell import eventually
 

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from rpatrig.engine.session import open_engine
+from rpatrig.engine.installation import open_engine
 from rpatrig.model.errors import OutageError
 from tests.support.shell import Shell, eventually
 
@@ -103,10 +103,10 @@ def folders(engine):
 
 
 def test_the_waits_add_up_to_less_than_a_minute(needs_postgres):
-    from rpatrig.store import postgres_connection as module
+    from rpatrig.store.backends import postgres_connection
 
-    question = int(module._DEFAULTS["connect_timeout"]) + module.ASK_AFTER / 2
-    assert module._GIVE_UP_AFTER + module.ASK_AFTER + question < 60
+    question = int(postgres_connection._DEFAULTS["connect_timeout"]) + postgres_connection.ASK_AFTER / 2
+    assert postgres_connection._GIVE_UP_AFTER + postgres_connection.ASK_AFTER + question < 60
 
 
 def test_a_connection_that_was_swallowed_while_idle_is_replaced_unnoticed(engine, proxy):

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 import psutil
 import pytest
 
-from rpatrig.engine.session import open_engine
+from rpatrig.engine.installation import open_engine
 from rpatrig.store import jobs
 from tests.support.shell import Shell, eventually, is_alive
 

@@ -132,13 +132,13 @@ def test_as_on_macos_supervisors_and_the_courier_are_new_interpreters(cli):
     cli("trigger", "add", "t", "--at", "now", "--", cli.gated(then="exit 1"))
     cli("tick")
     supervisor = psutil.Process(cli.started(1)[1]).parent()
-    assert supervisor.cmdline()[-2:] == ["-m", "rpatrig.runner.spawned"]
+    assert supervisor.cmdline()[-2:] == ["-m", "rpatrig.runner.posix.spawned"]
     [journal] = cli.directory.rglob("run/1.1.journal")
     assert abs(int(json.loads(journal.read_text())["boot"]) - psutil.boot_time()) < 5
     memory = Path(f"/proc/{supervisor.pid}/auxv")  # A fork has its parent's, and an exec makes another.
     of_supervisor = memory.read_bytes() if memory.exists() else None
     cli.release(1)
     courier = psutil.Process(int(eventually(lambda: cli.lines("courier"))[0]))
-    assert courier.cmdline()[-2:] == ["-m", "rpatrig.runner.spawned"]
+    assert courier.cmdline()[-2:] == ["-m", "rpatrig.runner.posix.spawned"]
     assert of_supervisor is None or Path(f"/proc/{courier.pid}/auxv").read_bytes() != of_supervisor
     cli.release()

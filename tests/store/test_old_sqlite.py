@@ -13,7 +13,7 @@ import pytest
 
 import rpatrig
 from rpatrig.store import schema
-from rpatrig.store.sqlite import MEMORY, SQLite
+from rpatrig.store.backends.sqlite import MEMORY, SQLite
 
 # Each is run as Python starts.
 LIMITED = """

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import psutil
 import pytest
 
-from rpatrig.engine.session import open_engine
+from rpatrig.engine.installation import open_engine
 from rpatrig.model.errors import RpatrigError
 from tests.support.shell import Shell, eventually
 
