@@ -8,7 +8,7 @@ from datetime import datetime
 from types import AsyncGeneratorType, CoroutineType, GeneratorType, TracebackType
 from typing import Any, Literal, NamedTuple, Self
 
-from rpatrig.api.signals import Shield, call_handler
+from rpatrig.api.signals import Shield, call_handler, watch_for_sigterm
 from rpatrig.engine import installation, transaction
 from rpatrig.engine.items import add_items
 from rpatrig.engine.items.worker import NotAttemptedError, Worker
@@ -57,13 +57,14 @@ def _reason(error: Exception, secrets: Secrets) -> str:
 
 
 def _attempt(handler: Callable[[Item], object], item: StoredItem, shield: Shield, secrets: Secrets) -> Outcome:
+    shield.was_signalled = False
     try:
         result = call_handler(handler, Item(item.id, json.loads(item.data), item.reference, item.attempts))
     except BusinessError as error:
         return Outcome(Failure.BUSINESS, _reason(error, secrets))
     except Exception as error:
-        # The SIGTERM has probably ended a program that the handler ran, at some point of its work.
-        return Outcome(Failure.INTERRUPTED if shield.was_terminated else Failure.APPLICATION, _reason(error, secrets))
+        # The signal has probably ended a program that the handler ran, at some point of its work.
+        return Outcome(Failure.INTERRUPTED if shield.was_signalled else Failure.APPLICATION, _reason(error, secrets))
     if isinstance(result, CoroutineType | GeneratorType | AsyncGeneratorType):
         if isinstance(result, CoroutineType):
             result.close()
@@ -206,6 +207,7 @@ class Connection:
 
 def connect(database: str | os.PathLike[str] | None = None) -> Connection:
     """Open a state file or a PostgreSQL URL. The default is the command line's."""
+    watch_for_sigterm()
     caller = surroundings.caller(Interface.PYTHON)
     location = installation.locate(None if database is None else os.fspath(database), caller)
     return Connection(installation.connect(location, caller))

@@ -8,11 +8,7 @@ from rpatrig.cli import invocation, output
 from rpatrig.cli.declaring import DryRun, Encoding, Json, argument, text_option
 from rpatrig.cli.trigger import commands
 from rpatrig.model import limits, values
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-    UsageError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError, UsageError
 from rpatrig.model.wording import counted
 from rpatrig.system import surroundings
 
@@ -30,14 +26,14 @@ def _read(file: str, source: str, encoding: str | None, *, system: bool) -> "For
     from rpatrig.formats.schedulers.crontab import Owner, read_crontab
     from rpatrig.formats.schedulers.uipath import read_uipath
     from rpatrig.formats.text import read_text
-    from rpatrig.runner.environment import own_user
+    from rpatrig.system import users
 
     with invocation.opened(file) as stream:
         text = read_text(stream, encoding, limits.SETUP_BYTES)
     if source == "uipath":
         return read_uipath(text)
     return read_crontab(
-        text, Owner(own_user().pw_name, own_user().pw_dir, surroundings.local_zone_name()), system=system
+        text, Owner(users.current().name, users.current().home, surroundings.local_zone_name()), system=system
     )
 
 

@@ -10,13 +10,13 @@ from rpatrig.model.errors import RejectedValueError, RpatrigError, StorageError
 from rpatrig.store import savepoints
 
 
-class NeedsCareError(Exception):
-    """A guarded step failed. Roll the transaction back, and make it again with `careful` set."""
+class StepFailedError(Exception):
+    """A guarded step failed. Roll the transaction back, and make it again with savepoints."""
 
 
-def _concerns_one(error: Exception) -> bool:
+def concerns_one(error: Exception) -> bool:
     """Whether the cause is in the thing at hand, and not in the database, the computer or a half-replaced package."""
-    general = (StorageError, OSError, MemoryError, ImportError, NeedsCareError)
+    general = (StorageError, OSError, MemoryError, ImportError, StepFailedError)
     return isinstance(error, RejectedValueError) or not isinstance(error, general)
 
 
@@ -32,9 +32,13 @@ def guarded(tx: Txn, step: Callable[[], object], set_aside: Callable[[str], obje
         else:
             step()
     except Exception as error:
-        if not _concerns_one(error):
+        if not concerns_one(error):
             raise
         if not tx.uses_savepoints:
-            raise NeedsCareError from error
-        cause = error.message if isinstance(error, RpatrigError) else f"{type(error).__name__}: {error}"
-        set_aside(cause.removesuffix(" Nothing was changed.").removesuffix(".")[:500].replace("\0", ""))
+            raise StepFailedError from error
+        set_aside(in_words(error))
+
+
+def in_words(error: Exception) -> str:
+    cause = error.message if isinstance(error, RpatrigError) else f"{type(error).__name__}: {error}"
+    return cause.removesuffix(" Nothing was changed.").removesuffix(".")[:500].replace("\0", "")

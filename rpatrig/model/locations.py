@@ -3,9 +3,6 @@
 import os
 import re
 
-_KEYWORDS = (
-    r"host|hostaddr|port|dbname|user|service|passfile|options|application_name|\w*(?:ssl|gss|_timeout|_attrs)\w*"
-)
 SECRET_KEY = r"\w*(?:password|secret|_key)"
 
 
@@ -17,7 +14,7 @@ def is_postgres(location: str) -> bool:
     """Whether this is a URL, or libpq's other form: `host=db dbname=rpatrig`."""
     if is_url(location):
         return True
-    return "=" in location and re.match(rf"\s*(?:{_KEYWORDS}|{SECRET_KEY})\s*=", location) is not None
+    return "=" in location and re.match(r"\s*[a-z_]+\s*=", location) is not None and not os.path.lexists(location)
 
 
 def may_hold_password(text: str) -> bool:

@@ -32,7 +32,7 @@ JOB_TRANSITIONS: dict[JobState, tuple[JobState, ...]] = {
     JobState.STOPPING: (JobState.STOPPING, JobState.TERMINATING, *FINAL_STATES),
     JobState.TERMINATING: (JobState.TERMINATING, JobState.STOPPED, JobState.FAULTED),
     # It goes straight to running only if the database has lost its resumption.
-    JobState.SUSPENDED: (JobState.RESUMED, JobState.STOPPED, JobState.RUNNING),
+    JobState.SUSPENDED: (JobState.RESUMED, *_UNSTARTED),
     **dict.fromkeys(FINAL_STATES, ()),
 }
 

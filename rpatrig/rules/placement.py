@@ -39,11 +39,10 @@ class Fleet(NamedTuple):
         """Return whether `host` may run a job in this folder, given the machine and host that the job names."""
         return host_name in ("", host.name) and host.machine in self.machines_for(folder, machine)
 
-    def least_busy_account(self, folder: str, busy: Counter[str]) -> str:
-        """Choose the account for a job that names none.
-
-        One with secrets is given out only if the folder has no other.
-        """
+    def open_accounts(self, folder: str) -> list[str]:
+        """Return the accounts for jobs that name none. One with secrets is among them only if there is no other."""
         names = self.accounts_in(folder)
-        shared = [name for name in names if self.accounts[name].is_shared]
-        return min(shared or names, key=lambda name: (busy[name], name != DEFAULT, name))
+        return [name for name in names if self.accounts[name].is_shared] or names
+
+    def least_busy_account(self, folder: str, busy: Counter[str]) -> str:
+        return min(self.open_accounts(folder), key=lambda name: (busy[name], name != DEFAULT, name))

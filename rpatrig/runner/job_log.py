@@ -90,6 +90,10 @@ class LogWriter:
             self._append((_notice(left_out, "the disk is nearly full") if left_out else b"") + self._withheld)
             self._withheld_bytes, self._withheld = 0, b""
 
+    def close(self) -> None:
+        self.flush()
+        os.close(self._file)
+
     def _has_room(self) -> bool:
         with suppress(OSError):
             disk = os.fstatvfs(self._file)

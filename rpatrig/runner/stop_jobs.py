@@ -1,5 +1,6 @@
 """Stopping and killing jobs by hand, whatever state the database is in."""
 
+import os
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -9,6 +10,7 @@ from rpatrig.model.errors import RpatrigError, StorageError
 from rpatrig.runner.posix import recovery
 from rpatrig.runner.posix.run_files import KILL, STOP
 from rpatrig.store import opening
+from rpatrig.system import users
 
 T = TypeVar("T")
 _DATABASE_GETS = 0.5  # seconds; recording first lets the job's claims come back empty before it hears
@@ -23,8 +25,9 @@ class Request:
 
     def _send(self) -> None:
         with suppress(RpatrigError, OSError), closing(opening.backend(self._location)) as db:
-            db.check_owner()
-            self.reached |= recovery.ask(db.workdir, self._request, self._job_ids)
+            for workdir in db.known_workdirs():
+                users.refuse_unless_owner(workdir, os.stat(workdir).st_uid)
+                self.reached |= recovery.ask(workdir, self._request, self._job_ids)
 
     def make(self, record: Callable[[], T], on_delay: Callable[[], None]) -> T:
         def send_early() -> None:

@@ -273,6 +273,14 @@ def count_in_progress(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM items WHERE state = 'in-progress'"))
 
 
+def taken_early(db: Database, now: float, limit: int) -> list[Item]:
+    """Return the items that were claimed although the time that they were postponed to is still to come."""
+    clause = """
+        queue IN (SELECT name FROM queues) AND state IN ('in-progress', 'successful', 'failed', 'abandoned')
+        AND lane IN (0, 1) AND due > ? AND postpone > ? AND claimed_at > ? LIMIT ?"""
+    return sorted(_where(db, clause, (now, now, now, limit)))
+
+
 def timed_out(db: Database, now: float) -> list[Item]:
     return _where(db, f"{TIMING_OUT} AND due <= ? ORDER BY due", (now,))
 

@@ -40,11 +40,13 @@ _ACTIVE = f"state IN {literals(ACTIVE_STATES)}"
 _WAITING = f"state IN {literals(WAITING_STATES)}"
 _UNFINISHED = f"state IN {literals(UNFINISHED_STATES)}"
 _SAME_TARGET = "target_account = ? AND target_machine = ? AND target_host = ?"
+# With --map, each target has its own limit. Without, a job from before an edit of the target counts too.
 _RIVALS = f"""
     SELECT count(*) FROM jobs AS rival
-    WHERE rival.trigger = jobs.trigger AND rival.ended_at IS NULL AND rival.{_ACTIVE}
-    AND rival.target_account = jobs.target_account AND rival.target_machine = jobs.target_machine
-    AND rival.target_host = jobs.target_host"""
+    WHERE rival.trigger = jobs.trigger AND rival.ended_at IS NULL AND rival.{_ACTIVE} AND (
+        (rival.target_account, rival.target_machine, rival.target_host)
+            = (jobs.target_account, jobs.target_machine, jobs.target_host)
+        OR EXISTS (SELECT 1 FROM triggers WHERE name = jobs.trigger AND maps = '[]'))"""
 _GIVEN = (
     *("process", "trigger", "queue", "folder", "priority", "inputs", "target_account", "target_machine", "target_host"),
     *("manual", "scheduled_for", "created_at", "due_at", "stop_after", "kill_after", "alert_pending", "alert_running"),
@@ -171,9 +173,9 @@ def count_unfinished_on(db: Database, trigger: str, target: Target) -> int:
     return int(db.value(sql, (trigger, *target)))
 
 
-def count_active_on(db: Database, trigger: str, target: Target) -> int:
-    sql = f"SELECT count(*) FROM jobs WHERE trigger = ? AND ended_at IS NULL AND {_ACTIVE} AND {_SAME_TARGET}"
-    return int(db.value(sql, (trigger, *target)))
+def count_rivals(db: Database, job: Job) -> int:
+    """Count the running jobs that a waiting job's `max_running` is held against."""
+    return int(db.value(f"SELECT ({_RIVALS}) FROM jobs WHERE id = ?", (job.id,)) or 0)
 
 
 def unfinished_by_state(db: Database, trigger: str) -> Counter[str]:

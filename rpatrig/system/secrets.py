@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote
 
@@ -22,27 +22,32 @@ _HARMLESS_NAME = (
     r"|CURRENCY|FORMAT|ENCODING|VERSION|PORT|TIMEOUT|RETRIES|LIMIT|SIZE)$|^LC_"
 )
 _SWITCHES = ("true", "false", "yes", "no", "on", "off", "none", "0", "1")
-_JSON_STRING = r'"(?:[^"\\]|\\.)*+"'
+_UNMISTAKABLE = 8  # characters, from which a value is unlikely to stand in ordinary text
+_JSON_VALUE = r'(?P<string>"(?:[^"\\]|\\.)*+")(?P<colon>\s*:)?|(?P<number>-?[0-9][0-9.eE+-]*)'
 
 
 def is_secret(name: str, value: str) -> bool:
     """Whether a value is masked. A short one under a harmless name is not, since it stands in ordinary text."""
-    if len(value) < 2 or value.lower() in _SWITCHES:
+    if len(value) < 3 or value.lower() in _SWITCHES:
         return False
-    if re.search(_SECRET_NAME, name.upper()):
-        return True
     if re.search(_HARMLESS_NAME, name.upper()):
         return len(value) > 16
-    return len(value) >= (8 if value.isalpha() else 5)
+    if re.search(_SECRET_NAME, name.upper()):
+        return True
+    return len(value) >= (_UNMISTAKABLE if value.isalpha() else 5)
 
 
 def _spellings(value: str) -> Iterator[str]:
-    """The ways in which programs print a value: line by line, escaped, in a URL, or a URL's password alone."""
+    """Yield the ways in which programs print a value: line by line, escaped, in a URL, or a URL's password alone."""
     lines = [line.strip() for line in value.splitlines()]
     passwords = re.findall(r"://[^/:@\s]*:([^/\s]{3,})@", value)
     yield from lines if len(lines) == 1 else (line for line in lines if len(line) >= 5)
-    yield from (*passwords, *map(unquote, passwords), json.dumps(value)[1:-1], repr(value)[1:-1])
-    yield from (quote(value, safe="", errors="replace"), quote_plus(value, errors="replace"))
+    yield from (*passwords, *map(unquote, passwords))
+    yield from (json.dumps(value)[1:-1], repr(value)[1:-1], repr(value.encode(errors="replace"))[2:-1])
+    yield from (quote(value, safe, errors="replace") for safe in ("", "/"))
+    yield quote_plus(value, errors="replace")
+    if len(lines) == 1:  # As `sh -x` and `printf %q` quote it.
+        yield from (value.replace("'", r"'\''"), re.sub(r"""[ !"$&'()*,;<>?\[\\\]^`{|}]""", r"\\\g<0>", value))
 
 
 class Secrets:
@@ -128,30 +133,30 @@ class Secrets:
         return start
 
     def mask_json(self, text: str | None) -> str | None:
-        """JSON with the secrets in its strings masked. A whole value becomes `***NAME***`, for `unmask_json`."""
+        """Mask the secrets in JSON, and keep it valid. A variable's value becomes `***NAME***`, for `unmask_json`.
+
+        A short secret is masked only as a whole value, since it may be a chance part of a key or a receipt's number.
+        """
         self._refresh()
         if text is None or not self._pattern:
             return text
         names = {value: f"***{name}***" for name, value in self._given.items()}
-        whole = "(" + ("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)") + ")"
+        masks = dict.fromkeys((each.decode() for each in self._spellings), MASK.decode()) | names
+        long = sorted((each for each in masks if len(each) >= _UNMISTAKABLE), key=len, reverse=True)
+        within = re.compile("|".join(map(re.escape, long)) or "(?!)")
 
-        def masked(value: str) -> str:
-            return "".join(names[part] if at % 2 else self.mask(part) for at, part in enumerate(re.split(whole, value)))
+        def masked(token: re.Match[str]) -> str:
+            if token["number"]:
+                return json.dumps(masks[token[0]]) if len(token[0]) >= 6 and token[0] in masks else token[0]
+            before = json.loads(token["string"])
+            whole = None if token["colon"] else masks.get(before)
+            after = whole or within.sub(lambda secret: masks[secret[0]], before)
+            return token[0] if after == before else json.dumps(after) + (token["colon"] or "")
 
-        return _with_strings(text, masked)
+        return re.sub(_JSON_VALUE, masked, text)
 
     def unmask_json(self, text: str) -> str:
         """Give a resumed job the output that it wrote, with today's values."""
-
-        def unmasked(value: str) -> str:
-            return re.sub(r"\*\*\*([^\s*=]+)\*\*\*", lambda match: self._given.get(match[1], match[0]), value)
-
-        return _with_strings(text, unmasked) if self._given else text
-
-
-def _with_strings(text: str, change: Callable[[str], str]) -> str:
-    def changed(token: re.Match[str]) -> str:
-        before = json.loads(token[0])
-        return token[0] if (after := change(before)) == before else json.dumps(after)
-
-    return re.sub(_JSON_STRING, changed, text)
+        for name, value in self._given.items():
+            text = text.replace(json.dumps(f"***{name}***")[1:-1], json.dumps(value)[1:-1])
+        return text

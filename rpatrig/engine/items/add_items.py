@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import IO, NamedTuple
 
+from rpatrig.engine import isolation
 from rpatrig.engine.transaction import Engine, Txn
-from rpatrig.engine.triggers import backlog
+from rpatrig.engine.triggers import auto_disable, backlog
 from rpatrig.model import json_text
 from rpatrig.model.caller import Caller, Interface
 from rpatrig.model.definitions import Queue
@@ -34,10 +35,17 @@ class Added(NamedTuple):
 
 def announce_arrival(tx: Txn, queue: str, count: int, cause: str, *, postponed: bool) -> None:
     """Evaluate the queue's trigger, in the transaction that brought the items."""
-    if count and (trigger := triggers.of_queue(tx.db, queue)):
+    if not count or not (trigger := triggers.of_queue(tx.db, queue)):
+        return
+    try:
         trigger = backlog.evaluate(tx, trigger, cause, count)
-        if postponed and trigger.reassess and (release := items.next_release(tx.db, queue, tx.now)):
-            backlog.look_again_by(tx, trigger, release)
+    except Exception as error:
+        if isinstance(error, StorageError) or not isolation.concerns_one(error):
+            raise
+        auto_disable.disable(tx, trigger, isolation.in_words(error))  # The items are sound, so they are kept.
+        return
+    if postponed and trigger.reassess and (release := items.next_release(tx.db, queue, tx.now)):
+        backlog.look_again_by(tx, trigger, release)
 
 
 def _needs_reference(queue: Queue, where: str, option: str) -> RpatrigError:

@@ -39,16 +39,22 @@ def in_states(tx: Txn, queue: str, states: Sequence[str], *, business: bool) -> 
 
 def retry(tx: Txn, chosen: Iterable[Item], *, confirmed: bool = False) -> list[int]:
     """Put failed or abandoned items back, each with its queue's retries afresh."""
-    ids, by_queue = [], Counter[str]()
+    ids, abandoned, by_queue = [], [], Counter[str]()
     for item in chosen:
         if item.state not in (ItemState.FAILED, ItemState.ABANDONED):
             raise ConflictError(f"item {item.id} is {item.state}; only failed and abandoned items can be retried.")
-        if item.state == ItemState.ABANDONED and not confirmed:
-            cause = f"item {item.id} was abandoned, so it may have been done, and a retry may do it twice."
-            raise UnconfirmedError(cause, "Check that it was not done, then use --yes.")
+        if item.state == ItemState.ABANDONED:
+            abandoned.append(item.id)
         items.requeue(tx.db, item, claims.latest_attempt(item), None, 0)
         ids.append(item.id)
         by_queue[item.queue] += 1
+    if len(abandoned) == 1 and not confirmed:
+        cause = f"item {abandoned[0]} was abandoned, so it may have been done, and a retry may do it twice."
+        raise UnconfirmedError(cause, "Check that it was not done, then use --yes.")
+    if abandoned and not confirmed:
+        which = f"{len(abandoned):,} items ({listed(abandoned, 50)})"
+        cause = f"{which} were abandoned, so they may have been done, and a retry may do them twice."
+        raise UnconfirmedError(cause, "Check that none was done, then use --yes.")
     if ids:
         audit.record(tx, f"{counted(len(ids), 'item')} ({listed(ids, 50)}) put back for a retry")
     for queue, count in by_queue.items():

@@ -6,7 +6,7 @@ from rpatrig.engine.items import claims
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.model.errors import OutageError, RpatrigError
 from rpatrig.model.events import EventKind, Level
-from rpatrig.model.items import Item, Outcome
+from rpatrig.model.items import Attempt, Item, Outcome
 from rpatrig.model.states import Failure, Progress
 from rpatrig.store import items, jobs
 
@@ -38,7 +38,7 @@ class Worker:
         self._engine, self._queue, self._job_id = engine, queue, job_id
         self._batch, self._failure_limit = batch, failure_limit
         self._should_stop, self._keep_trying = should_stop, keep_trying
-        self._failures_in_a_row = 0
+        self._failures_in_a_row = self._failures_before = 0  # with the latest item, and without
         self._suspendable, self.resumed_with = suspendable, set[str]()
         self.handled = 0
         self.unrecorded: Done = ()  # results that the database has not taken yet
@@ -57,9 +57,9 @@ class Worker:
                     if item.claim not in self.resumed_with and self._should_stop():
                         break
                     done.append((item, outcome := handle(item)))
-                    went_wrong = outcome.failure in (Failure.APPLICATION, Failure.INTERRUPTED)
-                    self._failures_in_a_row = self._failures_in_a_row + 1 if went_wrong else 0
-                    if went_wrong and self.hit_failure_limit:
+                    self._failures_before = self._failures_in_a_row
+                    self._count(outcome.failure)
+                    if self.hit_failure_limit:
                         break
             except BaseException as error:
                 if len(done) < len(claimed) and not isinstance(error, NotAttemptedError):
@@ -111,18 +111,26 @@ class Worker:
         jobs.update(tx.db, job, output=outcome.output)
         return True
 
-    def _settled_by_own_job(self, tx: Txn, item: Item) -> bool:
-        """A command may complete, fail or postpone its item itself."""
+    def _settled_by_own_job(self, tx: Txn, item: Item) -> Attempt | None:
+        """Return the attempt if the command has completed, failed or postponed its item itself."""
         job, current = jobs.find(tx.db, self._job_id or 0), items.find(tx.db, item.id)
-        if not job or job.ended_at is not None or not current:
-            return False
-        return any((each.number, each.job_id) == (item.attempts, job.id) for each in claims.history(tx, current))
+        attempts = claims.history(tx, current) if job and job.ended_at is None and current else []
+        return next((each for each in attempts if (each.number, each.job_id) == (item.attempts, self._job_id)), None)
+
+    def _count(self, failure: Failure | None) -> None:
+        went_wrong = failure in (Failure.APPLICATION, Failure.INTERRUPTED)
+        self._failures_in_a_row = self._failures_before + 1 if went_wrong else 0
 
     def _record(self, tx: Txn, done: Done, untouched: Sequence[Item], *, unsure: bool) -> None:
         for item, outcome in done:
             if (self._suspendable and self._keeps(tx, outcome)) or (unsure and claims.has_outcome(tx, item, outcome)):
                 continue
-            if not claims.finish(tx, item, outcome) and not self._settled_by_own_job(tx, item):
+            if claims.finish(tx, item, outcome):
+                continue
+            if own := self._settled_by_own_job(tx, item):
+                if item is done[-1][0]:
+                    self._count(own.failure)  # What it said counts, and not how it exited.
+            else:
                 result = f"failure ({outcome.reason})" if outcome.failure else "success"
                 message = f"{claims.label(item)}: claim {item.claim} no longer stood when it ended in {result}"
                 level = (

@@ -25,7 +25,7 @@ def is_paused(tx: Txn, host: Host) -> bool:
 
 def must_wait(tx: Txn, job: Job) -> bool:
     """Whether as many of its trigger's jobs are running as may."""
-    return job.max_running is not None and jobs.count_active_on(tx.db, job.trigger, job.target) >= job.max_running
+    return job.max_running is not None and jobs.count_rivals(tx.db, job) >= job.max_running
 
 
 def _survey(tx: Txn, host: Host, most: int) -> tuple[list[Job], list[tuple[Job, str]]]:
@@ -81,8 +81,8 @@ def _start(
     trace = launcher.trace(job)
     if reconcile.restore_lost_run(tx, job, trace, host, launcher):
         return
-    # A resumed job keeps the identity that it began under.
-    kept = job.account if job.account in fleet.accounts_in(job.folder) else None
+    # A resumed job keeps the identity that it began under, while that is still open to it.
+    kept = job.account if job.account in fleet.open_accounts(job.folder) else None
     account = job.target_account or kept or fleet.least_busy_account(job.folder, busy)
     busy[account] += 1
     job = jobs.move(

@@ -31,7 +31,7 @@ def check_in(tx: Txn, name: str) -> Host:
     """Note that a pass is running under this name, on this computer."""
     if computer := tx.db.computer:
         tx.db.check_owner()
-        computers.remember(computer)
+        tx.db.remember_computer()
     host = catalog.find(tx.db, Host, name)
     # With a shared database, a computer joins just by running a pass under its own name.
     if not host and computer and name == default_name(tx.db):

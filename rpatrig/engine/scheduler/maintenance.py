@@ -1,18 +1,16 @@
 """The parts of a pass that look after the installation: overdue jobs and pruning."""
 
 from collections import defaultdict
+from functools import partial
 
-from rpatrig.engine.jobs import job_control
+from rpatrig.engine.jobs import end_jobs, job_control
 from rpatrig.engine.jobs.launching import Launcher
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs
 from rpatrig.model import times
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import (
-    WAITING_STATES,
-    JobState,
-)
+from rpatrig.model.states import WAITING_STATES, JobState
 from rpatrig.store import catalog, events, items, jobs, triggers
 
 # Small steps keep the write lock short. A pass a minute still clears over a million rows of each kind a day.
@@ -24,7 +22,7 @@ def settle_job_timers(tx: Txn) -> None:
     stuck: defaultdict[tuple[str, str, float], list[Job]] = defaultdict(list)
     for job in jobs.due(tx.db, tx.now):
         if job.state == JobState.SUSPENDED:
-            job_control.resume(tx, job, job.resumed_by)
+            end_jobs.guard_job(tx, job, partial(job_control.resume, tx, job, job.resumed_by))
             continue
         jobs.update(tx.db, job, due_at=None, overdue=True)
         waiting = job.state in WAITING_STATES

@@ -26,15 +26,15 @@ T = TypeVar("T")
 
 def _transact(engine: Engine, launcher: Launcher, work: Callable[[Txn], T], *, dry_run: bool = False) -> T:
     """Do a pass's work in one transaction, in which one bad trigger, job or item does not fail the rest."""
-    careful = False
+    with_savepoints = False
     while True:
         try:
             with engine.transaction("write", dry_run=dry_run) as tx:
-                tx.is_pass, tx.uses_savepoints = True, careful
+                tx.is_pass, tx.uses_savepoints = True, with_savepoints
                 return work(tx)
-        except isolation.NeedsCareError:
+        except isolation.StepFailedError:
             launcher.release()
-            careful = True
+            with_savepoints = True
         except BaseException:
             launcher.release()
             raise

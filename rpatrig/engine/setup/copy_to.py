@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 from rpatrig.engine import audit
 from rpatrig.engine.transaction import Engine, Txn, separate_from_original
-from rpatrig.model.errors import (
-    ConflictError,
-    StorageError,
-)
+from rpatrig.model.errors import ConflictError, StorageError
 from rpatrig.model.wording import counted
 from rpatrig.store import catalog, copy_rows, items, jobs, opening
 from rpatrig.store.backends.database import Database
@@ -26,6 +23,7 @@ def move(engine: Engine, location: str) -> Moved:
     """Copy everything. The original is paused first, for good: two live copies would each run every job."""
     with engine.transaction("read") as tx:
         _check_idle(tx)
+    engine.db.check_owner()
     with closing(opening.backend(location, create=True)) as target:
         _check_empty(target)
         with engine.transaction("write") as tx:

@@ -56,6 +56,16 @@ def problems(account: Account) -> list[str]:
     return found
 
 
+def _naming_no_account(tx: Txn, folder: str) -> list[Trigger]:
+    return [trigger for trigger in triggers.in_folder(tx.db, folder) if not trigger.targets[0].account]
+
+
+def _keeps_secrets_apart(tx: Txn, account: Account, folder: str) -> bool:
+    """Return whether, without this account, the folder's jobs that name none would get someone else's secrets."""
+    others = [catalog.get(tx.db, Account, name) for name in members(tx, folder, Account) if name != account.name]
+    return account.is_shared and bool(others) and not any(other.is_shared for other in others)
+
+
 def _save(tx: Txn, old: A | None, new: A) -> A:
     if new == old:
         return new
@@ -64,6 +74,8 @@ def _save(tx: Txn, old: A | None, new: A) -> A:
     for folder in sorted(set(folders_of(old)) - set(folders_of(new))) if old else []:
         refusal = f"{audit.label(new)} cannot be unassigned from folder {quoted(folder)}"
         editing.refuse_if_used(refusal, _users(tx, new, folder))
+        if isinstance(old, Account) and _keeps_secrets_apart(tx, old, folder):
+            editing.refuse_if_used(refusal, _naming_no_account(tx, folder))
     if isinstance(new, Account):
         for problem in problems(new):
             tx.warn(f"{problem}, so jobs under {audit.label(new)} will fail to launch.")
@@ -97,12 +109,9 @@ def delete(tx: Txn, kind: type[Account | Machine | Host], name: str) -> None:
     if isinstance(record, Machine):
         used_by += catalog.having(tx.db, Host, machine=name)
     elif isinstance(record, Account):
-        # Triggers that name no account run under it, if without it they would have none, or someone else's secrets.
         for folder in folders_of(record):
-            others = [catalog.get(tx.db, Account, each) for each in members(tx, folder, Account) if each != name]
-            if not others or (record.is_shared and not any(other.is_shared for other in others)):
-                unnamed = (user for user in triggers.in_folder(tx.db, folder) if not user.targets[0].account)
-                used_by += [user for user in unnamed if user not in used_by]
+            if members(tx, folder, Account) == [name] or _keeps_secrets_apart(tx, record, folder):
+                used_by += [user for user in _naming_no_account(tx, folder) if user not in used_by]
     editing.remove(tx, record, used_by)
     if kind is Host and name == LOCAL_HOST and not tx.db.spans_computers:
         tx.warn("`tick` and `daemon` now need --host.")

@@ -7,7 +7,16 @@ from rpatrig.engine import audit
 from rpatrig.engine.jobs import end_jobs
 from rpatrig.engine.setup import editing, processes, queues
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import auto_disable, calendar_checks, create_jobs, kinds, targets, time_trigger
+from rpatrig.engine.triggers import (
+    auto_disable,
+    backlog,
+    calendar_checks,
+    create_jobs,
+    kinds,
+    schedules,
+    targets,
+    time_trigger,
+)
 from rpatrig.model import options, times, values
 from rpatrig.model.definitions import Calendar, Process, Queue, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError, RpatrigError, UsageError
@@ -86,7 +95,7 @@ def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Tr
         return new
     tx.cached("clock", lambda: catalog.see_clock(tx.db, tx.now))
     new = kinds.of(new).plan(tx, old, new, strict=strict)
-    if old and new.next_at != old.next_at:
+    if old and new.next_at not in (old.next_at, schedules.due_since(tx, old) or old.next_at):
         kinds.of(old).drop_due(tx, old, "disabled" if new.disabled else "edited")
     return new
 
@@ -247,10 +256,11 @@ def restate(tx: Txn, old: Trigger, given: Given, directory: str, *, confirmed: b
 
 
 def enable(tx: Txn, name: str) -> Trigger:
-    """Switch it on. For one that is on, this still ends a back-off."""
+    """Switch it on. For one that is on, this still ends a back-off, and has a backlog looked at."""
     old = _as_a_pass_would_leave(tx, catalog.get(tx.db, Trigger, name))
     if not old.disabled and old.backoff_until is None:
-        return catalog.update(tx.db, old, launch_failures=0, faults=0)
+        old = catalog.update(tx.db, old, launch_failures=0, faults=0)
+        return backlog.evaluate(tx, old, "the trigger was enabled") if old.kind == TriggerKind.QUEUE else old
     return _save(tx, old, old._replace(disabled=False), confirmed=True, strict=False)
 
 

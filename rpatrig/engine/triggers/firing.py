@@ -20,23 +20,19 @@ if TYPE_CHECKING:
     from rpatrig.rules.schedule.occurrences import Occurrence, Schedule
 
 
-def _first_unsettled(tx: Txn, trigger: Trigger, after: float) -> tuple[Trigger, float]:
-    """After a clock that was behind is put right, pass over the times that were dealt with, or predate the trigger."""
-    if trigger.settled_until is None:
-        return trigger, after
-    reached = [int(at) for at in (trigger.settled_until, trigger.scheduled_since - 1) if at <= tx.now]
-    if trigger.settled_until <= tx.now:
-        trigger = catalog.update(tx.db, trigger, settled_until=None)
-    if (settled := max(reached, default=after)) > after:
+def _skip_settled_times(tx: Txn, trigger: Trigger, after: float) -> tuple[Trigger, float]:
+    if (settled := schedules.settled_until(tx, trigger)) > after:
         message = f"Skipped: its times up to {shown(trigger, settled)} had passed before the clock went back"
         tx.record(Level.INFO, EventKind.CLOCK, message, trigger=trigger.name)
+    if trigger.settled_until is not None and trigger.settled_until <= tx.now:
+        trigger = catalog.update(tx.db, trigger, settled_until=None)
     return trigger, max(settled, after)
 
 
 def fire_due(tx: Txn, trigger: Trigger) -> Trigger:
     """Deal with every time of a due trigger up to now: fire at most one, and account for the rest."""
     assert trigger.next_at is not None
-    trigger, after = _first_unsettled(tx, trigger, trigger.next_at - 1)
+    trigger, after = _skip_settled_times(tx, trigger, trigger.next_at - 1)
     until = max(after, min(tx.now, (trigger.disable_at or inf) - 1))
 
     def work_out() -> "tuple[Schedule, Occurrence | None, float | None]":

@@ -50,9 +50,9 @@ def record_missed(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, unt
 
 def record_dropped(tx: Txn, trigger: Trigger, verb: str) -> None:
     """The times that were due, and waiting for a pass, when the trigger was changed."""
-    if trigger.next_at is None or trigger.next_at > tx.now:
+    if (since := schedules.due_since(tx, trigger)) is None:
         return
-    plan, after = schedules.schedule(tx, trigger), trigger.next_at - 1
+    plan, after = schedules.schedule(tx, trigger), since - 1
     record_days_off(tx, trigger, plan, after, tx.now)
     if last := plan.last_firing(after, tx.now):
         count, first = counted(plan.count_firings(after, tx.now), "time"), next(plan.firings(after))

@@ -127,3 +127,20 @@ def reschedule(tx: Txn, trigger: Trigger) -> Trigger:
     if not trigger.disabled and (trigger.next_at is None or trigger.next_at > tx.now):
         return catalog.update(tx.db, trigger, next_at=next_due(schedule(tx, trigger), tx.now))
     return trigger
+
+
+def settled_until(tx: Txn, trigger: Trigger) -> float:
+    """Return how far a trigger's times need no pass, once a clock that was behind has been put right.
+
+    They were dealt with before the clock went back, or they predate the trigger.
+    """
+    marks = () if trigger.settled_until is None else (trigger.settled_until, trigger.scheduled_since - 1)
+    return max((int(at) for at in marks if at <= tx.now), default=-inf)
+
+
+def due_since(tx: Txn, trigger: Trigger) -> float | None:
+    """Return the trigger's earliest time that has come and still waits for a pass."""
+    at = trigger.next_at
+    if at is not None and at <= (settled := settled_until(tx, trigger)):
+        at = next_due(schedule(tx, trigger), settled)
+    return at if at is not None and at <= tx.now else None

@@ -38,7 +38,7 @@ def check(tx: Txn, trigger: Trigger, process: Process) -> None:
 def plan(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Trigger:
     changed = {option.name for option in options.differing(old, new)} if old else set(TIMES)
     rescheduled = not changed.isdisjoint(SCHEDULE)
-    due_since = old.next_at if old and old.next_at is not None and old.next_at <= tx.now else None
+    due_since = schedules.due_since(tx, old) if old and old.kind == TriggerKind.TIME else None
     if old and not changed.isdisjoint(TIMES):
         anchor = float(int(tx.now)) if "every" in changed else old.anchor
         new = new._replace(anchor=anchor, scheduled_since=due_since or tx.now, settled_until=None)
@@ -54,7 +54,7 @@ def plan(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Trigger
 
 def _is_still_due(tx: Txn, old: Trigger, new: Trigger, since: float) -> bool:
     """Return whether a firing that waits for a pass is also the new schedule's latest."""
-    if new.disabled or old.kind != TriggerKind.TIME:
+    if new.disabled:
         return False
     before, after = (schedules.schedule(tx, each).last_firing(since - 1, tx.now) for each in (old, new))
     return before is not None and before == after

@@ -33,6 +33,7 @@ class Journal(NamedTuple):
     run: int = 0
     account: str | None = None
     started: float | None = None  # by the monotonic clock
+    started_at: float | None = None
     each_item: bool = False
     item_timeout: float | None = None
     env_files: Sequence[str] = ()

@@ -9,7 +9,7 @@ import json
 import os
 import select
 import signal
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from rpatrig.runner.job_log import LogWriter
 from rpatrig.runner.posix.run_files import RunFiles
@@ -42,16 +42,24 @@ def _stand_by(files: RunFiles, limit: int, secrets: Secrets, reader: int, lock: 
 
 class LogPipe:
     def __init__(self, files: RunFiles, limit: int, secrets: Secrets, owner: int, *, new: bool) -> None:
-        self.log = LogWriter(files.log, limit, secrets, new=new)
-        with suppress(FileExistsError):
-            os.mkfifo(files.log_pipe, 0o600)
-        self._reader = os.open(files.log_pipe, os.O_RDONLY | os.O_NONBLOCK)
-        self.for_command = os.open(files.log_pipe, os.O_RDWR)
-        if owner != os.geteuid():
-            os.fchown(self.for_command, owner, -1)  # So that it can open /dev/stderr.
-        lock = os.open(files.journal, os.O_RDONLY)
-        file_lock.acquire(lock)
-        self._standby, self._waker = _stand_by(files, limit, secrets, self._reader, lock, alone=False)
+        with ExitStack() as on_failure:  # A supervisor that is short of descriptors needs them back to say so.
+
+            def opened(path: str, flags: int) -> int:
+                on_failure.callback(os.close, descriptor := os.open(path, flags))
+                return descriptor
+
+            self.log = LogWriter(files.log, limit, secrets, new=new)
+            on_failure.callback(self.log.close)
+            with suppress(FileExistsError):
+                os.mkfifo(files.log_pipe, 0o600)
+            self._reader = opened(files.log_pipe, os.O_RDONLY | os.O_NONBLOCK)
+            self.for_command = opened(files.log_pipe, os.O_RDWR)
+            if owner != os.geteuid():
+                os.fchown(self.for_command, owner, -1)  # So that it can open /dev/stderr.
+            file_lock.acquire(lock := opened(files.journal, os.O_RDONLY))
+            self._standby, self._waker = _stand_by(files, limit, secrets, self._reader, lock, alone=False)
+            self._lock = lock
+            on_failure.pop_all()
 
     def fileno(self) -> int:
         return self._reader
@@ -84,8 +92,9 @@ class LogPipe:
             with suppress(OSError):
                 os.kill(self._standby, signal.SIGKILL)
                 os.waitpid(self._standby, 0)
-        self.log.flush()
-        os.close(self._waker)
+        self.log.close()
+        for descriptor in (self._waker, self._reader, self._lock):
+            os.close(descriptor)
 
 
 def revive(files: RunFiles, limit: int, secrets: Secrets) -> None:
@@ -106,7 +115,7 @@ def _keep_log(workdir: str, path: str, limit: int, given: dict[str, str], files:
     while data := os.read(0, _CHUNK):
         log.write(data)
     log.write(b"", final=True)
-    log.flush()
+    log.close()
 
 
 if __name__ == "__main__":

@@ -68,21 +68,26 @@ def seconds_on_latest_item(pids: list[int]) -> float:
     return time.time() - max(began.values(), default=time.time())
 
 
-def find(pipe: str, output: str) -> int | None:
-    """The session of a run whose files were removed: of whoever holds its pipe, or was given its output's path."""
-    removed = f"{os.path.realpath(pipe)} (deleted)"
+def find(pipe: str, output: str) -> tuple[int | None, str | None]:
+    """Find a run whose files were removed, by who holds its pipe or was given its output's path.
+
+    Returns its session, and a path that still leads to its pipe, where the system has one.
+    """
+    removed, session = f"{os.path.realpath(pipe)} (deleted)", None
     for pid in psutil.pids():
         with suppress(OSError):
-            if variables_of(pid).get("RPATRIG_OUTPUT") == output or removed in _open_paths(pid):
-                return os.getsid(pid)
-    return None
+            if variables_of(pid).get("RPATRIG_OUTPUT") == output:
+                session = os.getsid(pid)
+            if way_in := _open_paths(pid).get(removed):
+                return os.getsid(pid), way_in
+    return session, None
 
 
-def _open_paths(pid: int) -> set[str]:
-    paths = set()
+def _open_paths(pid: int) -> dict[str, str]:
+    paths = {}
     for descriptor in os.listdir(f"/proc/{pid}/fd"):
         with suppress(OSError):
-            paths.add(os.readlink(f"/proc/{pid}/fd/{descriptor}"))
+            paths[os.readlink(f"/proc/{pid}/fd/{descriptor}")] = f"/proc/{pid}/fd/{descriptor}"
     return paths
 
 

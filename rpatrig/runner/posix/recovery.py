@@ -99,14 +99,17 @@ def _lives_without_files(job: Job, files: RunFiles, known: Journal) -> bool:
     """Return whether a run whose pipe was removed is alive. Its supervisor, if any, soon makes the files again."""
     from rpatrig.runner.posix import process_tree
 
-    if (session := process_tree.find(files.pipe, files.output)) is None:
+    session, removed_pipe = process_tree.find(files.pipe, files.output)
+    if session is None:
         return False
     started = time.monotonic() - max(0.0, time.time() - (job.started_at or time.time()))
     known = Journal(session=session, started=started).plus(known)
     request = _due(job, known)
     if not process_tree.is_alive(session):
         return _tend_orphans(files, known, request)
-    if job.state == JobState.TERMINATING and os.getsid(0) != session:
+    if removed_pipe:
+        fifo.send(removed_pipe, _REQUESTS.get(job.state, b""))
+    elif job.state == JobState.TERMINATING:
         process_tree.kill(session)
     _continue_supervisor(known, request.what)
     return True

@@ -10,6 +10,7 @@ import os
 import re
 import time
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from rpatrig.system.secrets import Secrets
 # What can be asked of a supervisor through the pipe.
 STOP, KILL, SHUT_DOWN = b"s", b"k", b"t"
 _DIRECTORIES = ("logs", "run", "ended", "fired")
+_FILE_CLOCK_LAG = 0.01  # Files are stamped by a coarser clock.
 
 
 class RunId(NamedTuple):
@@ -46,6 +48,13 @@ def log_path(workdir: str, job_id: int) -> str:
 def files_kept_for(workdir: str, job_id: int) -> list[str]:
     """Return the files that outlast a job's runs, until it is pruned."""
     return [log_path(workdir, job_id), f"{log_path(workdir, job_id)}.earlier", f"{workdir}/ended/{job_id}.journal"]
+
+
+def _changed_since(paths: Sequence[str], at: float | None) -> bool:
+    try:
+        return at is not None and any(os.stat(path).st_ctime > at - _FILE_CLOCK_LAG for path in paths)
+    except OSError:
+        return True
 
 
 class RunFiles:
@@ -121,10 +130,12 @@ class RunFiles:
 
     def completed(self, ending: Ending, known: Journal, secrets: Secrets | None = None) -> Ending:
         """Add to an ending what goes with it: the output, the end of the log, and what the database may lack."""
-        secrets = secrets or Secrets.in_files(known.env_files)
         output = remark = None
         if known.output and known.owner is not None:
             output, remark = job_output.read_output(known.output, known.owner)
+        if output and not secrets and _changed_since(known.env_files, known.started_at):
+            output, remark = None, "its output was not kept: its environment file has changed, so it cannot be masked"
+        secrets = secrets or Secrets.in_files(known.env_files)
         reason = "; ".join(filter(None, (ending.reason, remark and secrets.mask(remark))))
         return ending._replace(
             reason=job_output.storable(reason) or None,

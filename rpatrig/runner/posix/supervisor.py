@@ -56,7 +56,7 @@ def _not_attempted(error: Exception) -> NotAttemptedError:
 class Supervisor:
     def __init__(self, engine: Engine, assignment: "Assignment") -> None:
         self._engine, self._assignment = engine, assignment
-        self._launch, self._files, self._pipe = assignment.launch, assignment.files, assignment.pipe
+        self._launch, self._files, self._pipes = assignment.launch, assignment.files, [assignment.pipe]
         self._job, self._process = job, process = self._launch.job, self._launch.process
         self._journal = Journal(
             session=os.getpid(),
@@ -149,7 +149,7 @@ class Supervisor:
         with self._logged("make the files again", OSError, RpatrigError):
             if db.is_still_installed():
                 # The old pipe stays open: a pass that has just found it gone looks for its holder.
-                self._pipe = files.restore(self._journal) or self._pipe
+                self._pipes += filter(None, [files.restore(self._journal)])
                 db.token = db.token or self._assignment.token
                 db.location_for_jobs()
                 if self._log_pipe:
@@ -188,7 +188,7 @@ class Supervisor:
             command = Command(self._process, user, variables | self._secrets.as_variables(), self._log_pipe.for_command)
             if job.kill_after:
                 from rpatrig.runner.posix import process_tree  # noqa: F401  Loaded now, and not inside the signal handler.
-            self._journal = self._journal._replace(started=time.monotonic())
+            self._journal = self._journal._replace(started=time.monotonic(), started_at=time.time())
             self._files.note(self._journal)
         except Exception as error:
             # Dying with no mark would return the job to pending, to be started and to die again without end.
@@ -258,7 +258,7 @@ class Supervisor:
     def _wait(self, until: float) -> None:
         """Wait for anything to happen, but no longer than this, and deal with it."""
         until = min(until, self._check_files_at, inf if self._stopping else self._stop_at)
-        sources: list[int | LogPipe] = [self._pipe, self._woken, *filter(None, [self._log_pipe])]
+        sources: list[int | LogPipe] = [*self._pipes, self._woken, *filter(None, [self._log_pipe])]
         ready, _, _ = select.select(sources, [], [], max(0.0, until - time.monotonic()))
         if self._woken in ready:
             fifo.receive(self._woken)
@@ -269,7 +269,7 @@ class Supervisor:
         self._obey()
 
     def _obey(self) -> None:
-        requests = fifo.receive(self._pipe)
+        requests = b"".join(map(fifo.receive, self._pipes))
         if self._journal.end:
             self._stop_at = inf
         elif KILL in requests:

@@ -8,12 +8,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, Literal, Protocol
 
-from rpatrig.model.errors import (
-    FormatError,
-    OlderFormatError,
-    StorageError,
-    UnsuitableError,
-)
+from rpatrig.model.errors import FormatError, OlderFormatError, StorageError, UnsuitableError
 from rpatrig.store import schema
 from rpatrig.system import forks
 
@@ -63,6 +58,13 @@ class Database(ABC):
     def computer(self) -> str:
         """Identifies the passes that can see each other's jobs."""
         return ""
+
+    def remember_computer(self) -> None:  # noqa: B027
+        """Note in the work directory that passes on this database run here."""
+
+    def known_workdirs(self) -> list[str]:
+        """Return the work directories that passes here have used, without asking the database if that can be helped."""
+        return [self.workdir]
 
     def origin(self) -> str:
         """What tells this database from a restored copy, where its work directory does not."""

@@ -15,6 +15,8 @@ from rpatrig.store.backends.database import Database, Listener, Mode, Params, Ro
 from rpatrig.store.backends.postgres_address import Address
 from rpatrig.system import computers, users
 
+_WORKDIRS = ".local/share/rpatrig"
+_HOME = "RPATRIG_HOME"  # Leads a job's own calls to the work directory, where the pass had another HOME.
 _LOCK = int.from_bytes(b"rpatrig")
 _CLOCK = "SELECT CAST(extract(epoch FROM clock_timestamp()) AS double precision)"
 # A statement of its own, so that it sees what the lock's last holder committed.
@@ -33,6 +35,10 @@ _KINDS = (
 )
 # A failure to connect has no SQLSTATE.
 _TURNED_AWAY = r"authentication failed|no password supplied|pg_hba\.conf|(database|role) .* does not exist|permission"
+
+
+def _home() -> str:
+    return os.environ.get(_HOME) or os.path.expanduser("~")
 
 
 @lru_cache(maxsize=512)
@@ -73,7 +79,13 @@ class Postgres(Database):
     def workdir(self) -> str:
         if not self.token:
             self._identify(*self.rows("SELECT token, origin, tableoid FROM installation")[0])
-        return os.path.expanduser(f"~/.local/share/rpatrig/{self.token}")
+        return f"{_home()}/{_WORKDIRS}/{self.token}"
+
+    def remember_computer(self) -> None:
+        computers.remember(self.computer, self.address.fingerprint)
+
+    def known_workdirs(self) -> list[str]:
+        return computers.workdirs_for(f"{_home()}/{_WORKDIRS}", self.address.fingerprint) or [self.workdir]
 
     @property
     def computer(self) -> str:
@@ -93,14 +105,15 @@ class Postgres(Database):
         self.token = f"{token.partition('-')[0]}-{self._origin(table)}" if self.is_copy else token
 
     def is_still_installed(self) -> bool:
-        return os.path.isdir(os.path.expanduser("~"))
+        return os.path.isdir(_home())
 
     def check_owner(self) -> None:
         with suppress(OSError):
             users.refuse_unless_owner(self.workdir, os.stat(self.workdir).st_uid)
 
     def variables_for_jobs(self) -> dict[str, str]:
-        return self.address.variables()
+        home = {} if _home() == users.current().home else {_HOME: _home()}
+        return self.address.variables() | home
 
     def location_for_jobs(self) -> str:
         return self.address.for_jobs(self.workdir)

@@ -12,9 +12,8 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import Conninfo
 
 from rpatrig.model import locations
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
+from rpatrig.system import users
 
 _OTHER_VARIABLES = ("PGSERVICEFILE", "PGSYSCONFDIR")
 _FILE_VARIABLES = r"PG(\w*(FILE|DIR|CERT|CRL)|SSLKEY)"
@@ -24,6 +23,14 @@ _BESIDE_PASSFILE = ".rpatrig-secrets"
 
 def _is_secret(key: str) -> bool:
     return re.fullmatch(locations.SECRET_KEY, key) is not None
+
+
+def _has_swallowed_password(parameter: tuple[str, str]) -> bool:
+    """Return whether a mistyped separator, or an unescaped "@" or "/", has put a password where it would be shown."""
+    key, value = parameter
+    if key in ("host", "port", "dbname") and "@" in value:
+        return True
+    return not _is_secret(key) and re.search(r"(?i)(password|pwd)\s*=", value) is not None
 
 
 def _keys_by_variable() -> dict[str, str]:
@@ -53,8 +60,7 @@ class Address:
         self._parts: dict[str, str] = {}
         with suppress(psycopg.Error, UnicodeError):  # The driver's message would repeat the password.
             self._parts = {key: str(value) for key, value in conninfo_to_dict(location).items()} or {"dbname": ""}
-        # An unescaped "@" or "/" in a password moves the rest of it into one of these.
-        if not self._parts or any("@" in self._parts.get(key, "") for key in ("host", "port", "dbname")):
+        if not self._parts or any(map(_has_swallowed_password, self._parts.items())):
             hint = "Write it like postgresql://user:password@host/database, with any @ or / in it as %40 or %2F."
             raise InvalidError("the database URL cannot be read.", hint)
         self._public = {key: value for key, value in self._parts.items() if not _is_secret(key)}
@@ -65,7 +71,12 @@ class Address:
 
     @property
     def parameters(self) -> dict[str, str]:
-        return self._public | self._secrets
+        """What to connect with. In a job, the URL is complete, and PG variables may be meant for another database."""
+        unset = {}
+        if self._location == os.environ.get("RPATRIG_DB") and "RPATRIG_INSTALLATION" in os.environ:
+            inherited = (each for each in Conninfo.get_defaults() if each.envvar and each.envvar.decode() in os.environ)
+            unset = {each.keyword.decode(): (each.compiled or b"").decode() for each in inherited}
+        return ({} if "service" in self._parts else unset) | self._public | self._secrets
 
     @property
     def label(self) -> str:
@@ -79,6 +90,12 @@ class Address:
         """The passwords that a connection is given, in the address or in the environment."""
         inherited = {key: os.environ.get(name, "") for name, key in _keys_by_variable().items() if _is_secret(key)}
         return {key: value for key, value in (inherited | self._secrets).items() if value}
+
+    @property
+    def fingerprint(self) -> str:
+        """What tells this database from others without asking it."""
+        place = (os.environ.get(name, "") for name in ("PGHOST", "PGHOSTADDR", "PGPORT", "PGDATABASE", "PGSERVICE"))
+        return json.dumps([self.label, self._public.get("hostaddr"), self._public.get("service"), *place])
 
     def without_secrets(self) -> str:
         return _url(self._public) if self._secrets or not locations.is_url(self._location) else self._location
@@ -106,6 +123,10 @@ class Address:
                 _write_privately(path, _read_if_there(parts.get("passfile") or os.path.expanduser("~/.pgpass")))
             _write_privately(path + _BESIDE_PASSFILE, json.dumps(secrets))
             parts["passfile"] = path
+        elif os.path.expanduser("~") != users.current().home and os.path.exists(
+            usual := os.path.expanduser("~/.pgpass")
+        ):
+            parts = {"passfile": usual} | parts  # A job gets its user's home, and not ours.
         return self.without_secrets() if parts == self._public else _url(parts)
 
 
