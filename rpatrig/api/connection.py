@@ -176,7 +176,7 @@ class Queue:
         return worker.handled
 
     def counts(self) -> dict[str, int]:
-        """How many items are in each state."""
+        """Return how many items are in each state."""
         with self._engine.transaction("read") as tx:
             return items.counts(tx.db, self.name)
 
@@ -188,7 +188,7 @@ class Connection:
         self._engine = engine
 
     def queue(self, name: str | None = None) -> Queue:
-        """A queue that exists. Inside a job, the default is its trigger's."""
+        """Return a queue that exists. Inside a job, the default is its trigger's."""
         name = name or self._engine.caller.default_queue()
         with self._engine.transaction("read") as tx:
             return Queue(self._engine, catalog.get(tx.db, definitions.Queue, name).name)

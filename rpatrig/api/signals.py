@@ -33,7 +33,7 @@ def _on_sigterm(number: int, frame: FrameType | None) -> None:
 
 
 def call_handler(handler: Callable[[T], object], item: T) -> object:
-    """The one place that calls a user's handler, so that the stack tells whether one is running."""
+    """Call a user's handler. It is done only here, so that the stack tells whether one is running."""
     return handler(item)
 
 

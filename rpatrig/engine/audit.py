@@ -49,7 +49,7 @@ def record(
 
 
 def shown(name: str, value: object) -> str:
-    """An option's value, unless it may hold a secret."""
+    """Return an option's value, unless it may hold a secret."""
     return "(set)" if name in _NOT_AUDITED and value else _encode(value)
 
 
@@ -58,7 +58,7 @@ def without_secrets(written: Given) -> Given:
 
 
 def described(tx: Txn, old: Named | Settings, new: Named | Settings) -> str:
-    """What changed, an option to a line."""
+    """Return what changed, an option to a line."""
     before, after = (options.written(record, tx.zone, defaults=True) for record in (old, new))
     names = [option.name for option in options.differing(old, new)]
     return "\n".join(f"{name}: {shown(name, before[name])} -> {shown(name, after[name])}" for name in names)

@@ -15,7 +15,7 @@ class StepFailedError(Exception):
 
 
 def concerns_one(error: Exception) -> bool:
-    """Whether the cause is in the thing at hand, and not in the database, the computer or a half-replaced package."""
+    """Return whether the cause is in the thing at hand, and not in the database, the computer or our package."""
     general = (StorageError, OSError, MemoryError, ImportError, StepFailedError)
     return isinstance(error, RejectedValueError) or not isinstance(error, general)
 

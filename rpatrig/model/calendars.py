@@ -16,7 +16,7 @@ class WorkCalendar(NamedTuple):
     working_days: Mapping[date, str]  # make-up days, which override the weekend
 
     def why_closed(self, day: date) -> str | None:
-        """What makes this a non-working day, or None on a working day."""
+        """Return what makes this a non-working day, or None on a working day."""
         if day in self.days_off:
             return self.days_off[day] or "a listed day"
         if self.weekend and day.weekday() in self.weekend and day not in self.working_days:

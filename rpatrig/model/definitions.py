@@ -232,7 +232,7 @@ def noun(kind: type) -> str:
 
 
 def plural(kind: type) -> str:
-    """The name of a kind's table, in the database and in set-up files."""
+    """Return the name of a kind's table, in the database and in set-up files."""
     return "processes" if kind is Process else f"{noun(kind)}s"
 
 

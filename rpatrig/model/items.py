@@ -25,7 +25,7 @@ def parse_priority(text: str) -> int:
 
 
 def checked_reference(text: str) -> str | None:
-    """A reference without the spaces around it, or None if nothing is left."""
+    """Return a reference without the spaces around it, or None if nothing is left."""
     text = text.strip()
     if len(text) > limits.REFERENCE_LENGTH:
         raise InvalidError(

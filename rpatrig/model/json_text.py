@@ -73,7 +73,7 @@ def check_depth(text: str, value: object, what: str) -> None:
 
 
 def parse(text: str, what: str, limit: int = limits.ITEM_BYTES) -> Any:
-    """The value in JSON text, with each number as a `Number`. `what` names it in errors."""
+    """Return the value in JSON text, with each number as a `Number`. `what` names it in errors."""
     check_size(text, what, limit)
     try:
         value = DECODER.decode(text)
@@ -96,7 +96,7 @@ def parse_object(text: str, what: str, limit: int = limits.ITEM_BYTES) -> dict[s
 
 
 def dump(value: object, what: str, limit: int = limits.ITEM_BYTES) -> str:
-    """JSON text for a Python value, within the limits."""
+    """Return JSON text for a Python value, within the limits."""
     try:
         text = _ENCODER.encode(value)
     except RecursionError:

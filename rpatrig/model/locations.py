@@ -11,14 +11,14 @@ def is_url(location: str) -> bool:
 
 
 def is_postgres(location: str) -> bool:
-    """Whether this is a URL, or libpq's other form: `host=db dbname=rpatrig`."""
+    """Return whether this is a URL, or libpq's other form: `host=db dbname=rpatrig`."""
     if is_url(location):
         return True
     return "=" in location and re.match(r"\s*[a-z_]+\s*=", location) is not None and not os.path.lexists(location)
 
 
 def may_hold_password(text: str) -> bool:
-    """Whether this looks like an address with a password, even a misspelt one."""
+    """Return whether this looks like an address with a password, even a misspelt one."""
     if "@" not in text and "=" not in text:
         return False
     in_url = r"(?:://|^(?:--db=)?postgres\w*:/*|^)[^/@:\s]*:.*@"
@@ -27,5 +27,5 @@ def may_hold_password(text: str) -> bool:
 
 
 def is_address(location: str) -> bool:
-    """Whether this is meant as a server's address, and so must never become a file's name."""
+    """Return whether this is meant as a server's address, and so must never become a file's name."""
     return "://" in location or is_postgres(location) or (may_hold_password(location) and not os.path.lexists(location))

@@ -172,7 +172,7 @@ def lookup(table: Mapping[str, Option], name: str, what: str = "option") -> Opti
 
 
 def read(kind: type[Any], given: Given, origin: v.Origin) -> dict[str, Any]:
-    """The columns that these options set."""
+    """Return the columns that these options set."""
     columns = {}
     for name, raw in given.items():
         option = lookup(OPTIONS[kind], name)
@@ -186,7 +186,7 @@ def read(kind: type[Any], given: Given, origin: v.Origin) -> dict[str, Any]:
 
 
 def written(record: Named | Settings, zone: ZoneInfo, *, defaults: bool = False) -> dict[str, Any]:
-    """A record's options as `read` takes them. Those at their default are left out unless asked for."""
+    """Return a record's options as `read` takes them. Those at their default are left out unless asked for."""
     return {
         option.name: None if record[at] is None else option.type.write(record[at], zone)
         for at, default, option in _PLACES[type(record)]

@@ -22,7 +22,7 @@ _DURATION_PART = r"([0-9]{1,12}(?:\.[0-9]{1,6})?) ?([wdhms]) ?"
 
 
 def zone_name(text: str) -> str:
-    """The IANA name for an IANA or Windows zone name in any letter case."""
+    """Return the IANA name for an IANA or Windows zone name in any letter case."""
     text = text.strip()
     # Requiring capitals keeps out "localtime", and spellings that only a case-blind disk would find.
     if re.fullmatch(r"UTC|[A-Z][A-Za-z]+(/[A-Z][\w+-]{1,30}){1,2}", text):
@@ -43,7 +43,7 @@ def zone_name(text: str) -> str:
 
 @cache
 def zone(name: str) -> ZoneInfo:
-    """The zone for a name that `zone_name` gave."""
+    """Return the zone for a name that `zone_name` gave."""
     try:
         return ZoneInfo(name)
     except KeyError:
@@ -51,7 +51,7 @@ def zone(name: str) -> ZoneInfo:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in a duration such as `90s`, `2w` or `1h30m`."""
+    """Return the seconds in a duration such as `90s`, `2w` or `1h30m`."""
     lowered = text.strip().lower()
     if lowered == "0":
         return 0.0
@@ -68,7 +68,7 @@ def parse_duration(text: str) -> float:
 
 
 def format_duration(seconds: float) -> str:
-    """The shortest text that `parse_duration` reads back as these seconds."""
+    """Return the shortest text that `parse_duration` reads back as these seconds."""
     parts = []
     for unit in "dhm":
         count, seconds = divmod(seconds, _UNITS[unit])
@@ -80,7 +80,7 @@ def format_duration(seconds: float) -> str:
 
 
 def wall_instant(wall: datetime, tz: ZoneInfo) -> float:
-    """When clocks in `tz` first show `wall`, or the end of the gap if they jump over it."""
+    """Return when clocks in `tz` first show `wall`, or the end of the gap if they jump over it."""
     first = wall.replace(tzinfo=tz, fold=0).timestamp()
     second = wall.replace(tzinfo=tz, fold=1).timestamp()
     if first <= second:
@@ -96,14 +96,14 @@ def wall_instant(wall: datetime, tz: ZoneInfo) -> float:
 
 
 def instant(moment: datetime, tz: ZoneInfo) -> float:
-    """The instant of a datetime. One without an offset is read in `tz`."""
+    """Return the instant of a datetime. One without an offset is read in `tz`."""
     if moment.year not in YEARS:
         raise InvalidError(f"the year {moment.year} is out of range.", "Use a year from 1970 to 2999.")
     return moment.timestamp() if moment.tzinfo else wall_instant(moment, tz)
 
 
 def parse_time(text: str, tz: ZoneInfo, now: float, *, look_back: bool = False) -> float:
-    """The instant for ISO 8601, `now`, `+2h` or `-2h`. With `look_back`, a bare `2h` is in the past."""
+    """Return the instant for ISO 8601, `now`, `+2h` or `-2h`. With `look_back`, a bare `2h` is in the past."""
     text = text.strip()
     if text.lower() == "now":
         return now
@@ -120,12 +120,12 @@ def parse_time(text: str, tz: ZoneInfo, now: float, *, look_back: bool = False) 
 
 
 def iso(at: float, tz: ZoneInfo) -> str:
-    """ISO 8601 with an offset, and with a fraction only where the instant has one."""
+    """Return ISO 8601 with an offset, and with a fraction only where the instant has one."""
     return datetime.fromtimestamp(at, tz).isoformat()
 
 
 def readable(at: float, tz: ZoneInfo) -> str:
-    """An instant for people to read. It can be pasted back as a TIME."""
+    """Return an instant for people to read. It can be pasted back as a TIME."""
     return datetime.fromtimestamp(at, tz).isoformat(timespec="seconds")
 
 
@@ -142,6 +142,6 @@ def next_midnight(at: float, tz: ZoneInfo) -> float:
 
 
 def month_around(at: float, tz: ZoneInfo) -> tuple[float, float]:
-    """The start of the instant's month, and of the next."""
+    """Return the start of the instant's month, and of the next."""
     first = datetime.combine(local_date(at, tz).replace(day=1), time())
     return wall_instant(first, tz), wall_instant((first + timedelta(31)).replace(day=1), tz)

@@ -60,7 +60,7 @@ def name(raw: object) -> str:
 
 
 def one_of(raw: object, words: tuple[str, ...]) -> str:
-    """The word that was meant, in any letter case, with or without its hyphens."""
+    """Return the word that was meant, in any letter case, with or without its hyphens."""
     typed = re.sub("[-_ ]", "", str(raw).lower())
     for word in words:
         if word.replace("-", "") == typed:
@@ -70,12 +70,12 @@ def one_of(raw: object, words: tuple[str, ...]) -> str:
 
 
 def as_json(value: object) -> str:
-    """The one spelling of a stored list or mapping, so that equal values are equal text."""
+    """Return the one spelling of a stored list or mapping, so that equal values are equal text."""
     return _ENCODER.encode(value)
 
 
 def pairs(raw: object) -> dict[str, Any]:
-    """A mapping from a table, or from KEY=VALUE words."""
+    """Return a mapping from a table, or from KEY=VALUE words."""
     if isinstance(raw, dict):
         return raw
     found: dict[str, str] = {}
@@ -151,7 +151,7 @@ def expand_home(path: str, home: str) -> str:
 
 
 def absolute(path: str, directory: str) -> str:
-    """The full path, with its symbolic links kept, so that it follows one such as `current` when that moves."""
+    """Return the full path, with its symbolic links kept, so that it follows one such as `current` when that moves."""
     joined = os.path.join(directory, path)
     above, climbs, below = f"{joined}/".rpartition("/../")
     # ".." leaves the directory that a link leads to, and not the one that holds the link.
@@ -161,7 +161,7 @@ def absolute(path: str, directory: str) -> str:
 
 
 def parse_size(raw: object) -> int:
-    """The bytes in a size such as `500KB`, `20MB` or `1GiB`."""
+    """Return the bytes in a size such as `500KB`, `20MB` or `1GiB`."""
     match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,6})?) ?(?:([kmgt])(i?))?b?", str(raw).strip().lower())
     if not match:
         raise InvalidError(f"{quoted(raw)} is not a size.", "Write one like 500KB, 20MB or 1GB.")
@@ -172,7 +172,7 @@ def parse_size(raw: object) -> int:
 
 
 def format_size(size: int) -> str:
-    """The shortest text that `parse_size` reads back as this size."""
+    """Return the shortest text that `parse_size` reads back as this size."""
     units = {"TB": 10**12, "GiB": 1 << 30, "GB": 10**9, "MiB": 1 << 20, "MB": 10**6, "KB": 1000, "KiB": 1024, "B": 1}
     return min((f"{size // each}{unit}" for unit, each in units.items() if not size % each), key=len)
 

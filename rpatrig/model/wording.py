@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 
 def quoted(text: object, width: int = 100) -> str:
-    """A user's value as a message shows it: in quotes, and cut short if it is long."""
+    """Return a user's value as a message shows it: in quotes, and cut short if it is long."""
     shown = str(text)
     return f'"{shown}"' if len(shown) <= width else f'"{shown[:width]}..."'
 
 
 def did_you_mean(text: str, known: Iterable[str]) -> str:
-    """A sentence that suggests the closest known word, or nothing if none is close."""
+    """Return a sentence that suggests the closest known word, or nothing if none is close."""
     import difflib
 
     by_lower_case = {word.lower(): word for word in known}
@@ -23,6 +23,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(names: Iterable[object], most: int = 10) -> str:
-    """Names for a message, with a count in place of those past `most`."""
+    """Return the names for a message, with a count in place of those past `most`."""
     shown = [str(name) for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

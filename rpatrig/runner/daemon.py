@@ -33,7 +33,7 @@ class Reporter(Protocol):
     def catch_up(self, engine: Engine) -> None: ...
     def say(self, text: str) -> None: ...
     def trouble(self, error: RpatrigError | None) -> None:
-        """The database has stopped working or, with None, works again."""
+        """Report that the database has stopped working or, with None, works again."""
 
 
 class _OutOfTime(BaseException):
@@ -42,7 +42,7 @@ class _OutOfTime(BaseException):
 
 @contextmanager
 def _even_if_unheard() -> Iterator[None]:
-    """The daemon's own output may be on a disk that is full. The events are on record, so the work goes on."""
+    """Go on if the daemon's own output cannot be written, as on a full disk. The events are on record anyway."""
     try:
         yield
     except BrokenPipeError:
@@ -95,7 +95,7 @@ class Daemon:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _outlast_jobs(self) -> None:
-        """Where our exit would kill the jobs, wait for them, and pass on a request to stop."""
+        """Wait for the jobs, and pass on a request to stop, where our exit would kill them."""
         if not (self._ends_container and self._engine and self._has_passed):
             return
         signal.signal(signal.SIGALRM, signal.SIG_IGN)

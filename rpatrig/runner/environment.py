@@ -24,7 +24,7 @@ _ALL_FIELDS = 64 * 1024
 
 @cache
 def scripts_directory() -> str:
-    """Where the `rpatrig` command is."""
+    """Return where the `rpatrig` command is."""
     if os.path.basename(sys.argv[0]) == "rpatrig":
         return os.path.dirname(os.path.realpath(sys.argv[0]))
     import sysconfig
@@ -41,14 +41,14 @@ def with_rpatrig(path: str) -> str:
 
 
 def database(engine: Engine) -> dict[str, str]:
-    """What lets a command's own `rpatrig` calls reach this installation, under the same clock."""
+    """Return what lets a command's own `rpatrig` calls reach this installation, under the same clock."""
     pinned = {"RPATRIG_NOW": times.iso(engine.clock(), times.zone("UTC"))} if engine.clock else {}
     shared = {"RPATRIG_INSTALLATION": engine.db.token} if engine.db.spans_computers else {}
     return {**engine.db.variables_for_jobs(), "RPATRIG_DB": engine.db.location_for_jobs(), **shared, **pinned}
 
 
 def _fields(prefix: str, values: dict[str, Any], longest: int) -> dict[str, str]:
-    """A variable for each scalar. Keys that would share a name get none, rather than each other's value."""
+    """Return a variable for each scalar. Keys that would share a name get none, rather than each other's value."""
     names = {key: prefix + re.sub(r"\W", "_", key.upper()) for key in values}
     uses = Counter(names.values())
     variables, room = {}, _ALL_FIELDS + longest
@@ -63,7 +63,7 @@ def _fields(prefix: str, values: dict[str, Any], longest: int) -> dict[str, str]
 
 
 def own_variables(launch: Launch) -> tuple[dict[str, str], Secrets]:
-    """The variables that the process and the account set, and the secrets among them."""
+    """Return the variables that the process and the account set, and the secrets among them."""
     paths = (launch.process.env_file, launch.account.env_file)
     of_process, of_account = map(env_files.read, paths)
     stated = json.loads(launch.process.env)
@@ -72,7 +72,7 @@ def own_variables(launch: Launch) -> tuple[dict[str, str], Secrets]:
 
 
 def for_job(access: dict[str, str], own: dict[str, str], launch: Launch, user: User, output: str) -> dict[str, str]:
-    """A job's whole environment. `access` is what `database` gave, and `own` what `own_variables` did."""
+    """Return a job's whole environment. `access` is what `database` gave, and `own` what `own_variables` did."""
     job, account = launch.job, launch.account
     access = access if account.os_user is None else {}
     ours = {name: value for name, value in access.items() if name.startswith("RPATRIG_")}

@@ -39,7 +39,7 @@ def _limit_notice(left_out: int, limit: int) -> bytes:
 
 
 def _line_length(limit: int) -> int:
-    """How far a cut may move to fall between two lines."""
+    """Return how far a cut may move to fall between two lines."""
     return min(4096, limit // 8)
 
 

@@ -76,7 +76,7 @@ def restore(backup: str, location: str, caller: Caller, *, confirmed: bool) -> R
 
 
 def _job_files(workdir: str) -> Iterator[tuple[int, str]]:
-    """Each file that belongs to a job, by its path within the work directory, with the job's id."""
+    """Yield each file that belongs to a job, by its path within the work directory, with the job's id."""
     for directory in _FILES_OF_JOBS:
         with suppress(FileNotFoundError):
             names = os.listdir(f"{workdir}/{directory}")
@@ -84,7 +84,7 @@ def _job_files(workdir: str) -> Iterator[tuple[int, str]]:
 
 
 def _prepare(backup: str, partial: str, state: SQLite, caller: Caller, *, confirmed: bool) -> dict[str, int]:
-    """Make a checked and paused copy of the backup. Returns the last ids that it shares with the state file."""
+    """Do all that comes before the command's start, including the mark that forbids a second one."""
     shutil.copyfile(backup, partial)
     with suppress(FileNotFoundError):
         shutil.copyfile(f"{os.path.realpath(backup)}-wal", f"{partial}-wal")

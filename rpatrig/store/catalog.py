@@ -36,13 +36,13 @@ def get(db: Database, kind: type[R], name: str) -> R:
 
 
 def having(db: Database, kind: type[R], **columns: Any) -> list[R]:
-    """Every record of a kind, or those with these values, in order of name."""
+    """Return every record of a kind, or those with these values, in order of name."""
     clause, params = conditions({f'"{column}" = ?': value for column, value in columns.items()})
     return sorted(where(db, kind, clause, params), key=lambda record: record.name)
 
 
 def each(db: Database, kind: type[R], limit: int | None = None) -> Iterator[R]:
-    """Records in order of name, a page at a time, so that other statements can run in between."""
+    """Yield the records in order of name, a page at a time, so that other statements can run in between."""
     after, left = "", float("inf") if limit is None else limit
     while left and (page := where(db, kind, "name > ? ORDER BY name LIMIT ?", (after, int(min(left, 500))))):
         yield from page
@@ -111,6 +111,6 @@ def create_installation(db: Database, new: Installation, values: Settings) -> No
 
 
 def successor(db: Database) -> str | None:
-    """Where `copy-to` took this installation, if it has been moved."""
+    """Return where `copy-to` took this installation, if it has been moved."""
     destination: str | None = db.value("SELECT successor FROM installation")
     return destination

@@ -9,13 +9,13 @@ _ROWS_AT_ONCE = 100
 
 
 def _layout() -> dict[str, dict[str, str]]:
-    """Each table's columns and their types, in an order in which references can be filled."""
+    """Return each table's columns and their types, in an order in which references can be filled."""
     with fresh_tables() as tables:
         return {table.name: {column.name: column.type for column in table.columns} for table in tables}
 
 
 def copy_rows(source: Database, target: Database) -> dict[str, int]:
-    """Fill a database that has the schema and no rows. Returns how many rows each table got."""
+    """Fill a database that has the schema and no rows. Return how many rows each table got."""
     copied = {}
     for table, types in _layout().items():
         columns = quoted_columns(list(types))
@@ -31,5 +31,5 @@ def copy_rows(source: Database, target: Database) -> dict[str, int]:
 
 
 def _typed(row: Row, flags: list[bool]) -> Row:
-    """SQLite gives booleans as numbers, which PostgreSQL does not take for them."""
+    """Turn SQLite's numbers into booleans where a column is one, since PostgreSQL takes nothing else."""
     return tuple(bool(value) if flag and value is not None else value for value, flag in zip(row, flags, strict=True))

@@ -70,7 +70,7 @@ def _matching(wanted: Filter) -> tuple[str, Params]:
 
 
 def search(db: Database, wanted: Filter, limit: int | None = None) -> Iterator[Event]:
-    """Oldest first; with `limit`, only the latest."""
+    """Return the matching events, oldest first; with `limit`, only the latest."""
     clause, params = _matching(wanted)
     return map(read_event, db.stream(latest(f"{_SELECT} WHERE {clause}", limit), params))
 

@@ -35,13 +35,13 @@ def latest_event(db: Database, trigger: str, kinds: Sequence[str], until: float)
 
 
 def audits_of(db: Database, label: str, since: float) -> list[Event]:
-    """The audit entries about something other than a trigger."""
+    """Return the audit entries about something other than a trigger."""
     clause = "trigger IS NULL AND kind = 'audit' AND at >= ? AND subject = ? ORDER BY id"
     return _events(db, "events_by_trigger", clause, (since, label))
 
 
 def pause_in_force(db: Database, at: float) -> Event | None:
-    """The event that had paused everything at this time."""
+    """Return the event that had paused everything at this time."""
     clause = "kind IN ('paused', 'unpaused') AND subject IS NULL AND at <= ? ORDER BY id DESC LIMIT 1"
     return next(
         (event for event in _events(db, "events_by_kind", clause, (at,)) if event.kind == EventKind.PAUSED), None
@@ -73,7 +73,7 @@ def jobs_in(db: Database, trigger: str, states: Sequence[str]) -> SomeJobs:
 
 
 def waiting_jobs(db: Database, trigger: str) -> dict[Line, SomeJobs]:
-    """A trigger's waiting jobs, by the line that they stand in."""
+    """Return a trigger's waiting jobs, by the line that they stand in."""
     sql = f"""
         SELECT DISTINCT folder, target_machine, target_host FROM jobs {db.indexed_by("jobs_unfinished")}
         WHERE trigger = ? AND ended_at IS NULL AND state IN {literals(WAITING_STATES)}"""
@@ -82,7 +82,7 @@ def waiting_jobs(db: Database, trigger: str) -> dict[Line, SomeJobs]:
 
 
 def count_ahead(db: Database, line: Line, job: Job, up_to: int) -> int:
-    """The jobs in a line that would start before this one. Counting stops at `up_to`."""
+    """Count the jobs in a line that would start before this one. Counting stops at `up_to`."""
     sql = f"""
         SELECT count(*) FROM (
             SELECT 1 FROM jobs {db.indexed_by("jobs_in_line")}

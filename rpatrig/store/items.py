@@ -68,7 +68,7 @@ _LANE_AND_DUE = f"""
 
 
 def largest_batch(db: Database) -> int:
-    """How many items one statement can insert."""
+    """Return how many items one statement can insert."""
     return (db.most_parameters - len(_SHARED)) // len(_GIVEN)
 
 
@@ -86,7 +86,7 @@ def _insert(size: int, varying: tuple[str, ...]) -> str:
 
 
 def insert_many(db: Database, queue: Queue, batch: Batch, now: float) -> int:
-    """Add these in order, passing over those whose unique reference is taken. Returns how many went in."""
+    """Add these in order, passing over those whose unique reference is taken. Return how many went in."""
     varying = {name: column for name, column in zip(_GIVEN, batch.columns, strict=True) if isinstance(column, tuple)}
     shared = [column for column in batch.columns if not isinstance(column, tuple)]
     each = chain.from_iterable(zip(*varying.values(), strict=True))
@@ -94,7 +94,7 @@ def insert_many(db: Database, queue: Queue, batch: Batch, now: float) -> int:
 
 
 def insert(db: Database, queue: Queue, new: NewItem, now: float) -> int | None:
-    """The new item's id, or None if its unique reference is taken."""
+    """Insert an item and return its id, or None if its unique reference is taken."""
     return db.insert(_insert(1, ()), (queue.name, now, bool(queue.unique) or None, *new[1:]))
 
 
@@ -105,7 +105,7 @@ def holder_of(db: Database, queue: str, reference: str | None) -> int | None:
 
 
 def holders_of(db: Database, queue: str, references: Sequence[str | None]) -> dict[str | None, tuple[int, str]]:
-    """The id and data of the items that have these unique references."""
+    """Return the id and data of the items that have these unique references."""
     sql = f"""
         SELECT reference, id, data FROM items {db.indexed_by("one_item_per_reference")}
         WHERE queue = ? AND reference IN ({marks(len(references))}) AND is_unique AND data IS NOT NULL"""
@@ -130,7 +130,7 @@ def get(db: Database, item_id: int) -> Item:
 def search(
     db: Database, queue: str, state: str | list[str] | None, reference: str | list[str] | None, limit: int | None
 ) -> Iterator[Item]:
-    """As they were added; with one state, in that state's order: for new items claim order, then the postponed."""
+    """Return a queue's items as they were added or, for one state, in that state's order: see the table above."""
     clause, params = conditions({"queue = ?": queue, "state = ?": state, "reference = ?": reference})
     index, order = "items_by_queue", "id"
     if reference not in (None, []):
@@ -143,13 +143,13 @@ def search(
 
 
 def ended_as(db: Database, queue: str, states: Sequence[str]) -> list[tuple[int, str | None]]:
-    """The id and kind of failure of each of a queue's items in these states, in the order in which they ended."""
+    """Return the id and kind of failure of a queue's items in these states, in the order of their ends."""
     sql = f"SELECT id, failure FROM items WHERE queue = ? AND state IN ({marks(len(states))}) ORDER BY due, id"
     return db.rows(sql, (queue, *states))
 
 
 def counts(db: Database, queue: str, up_to: int | None = None) -> dict[str, int]:
-    """Items by state. Unlike all else here this reads them all, unless counting may stop at `up_to`."""
+    """Count a queue's items by state. Unlike all else here this reads them all, unless it may stop at `up_to`."""
     sql = "SELECT count(*) FROM items WHERE queue = ? AND state = ?"
     if up_to:
         sql = f"SELECT count(*) FROM (SELECT 1 FROM items WHERE queue = ? AND state = ? LIMIT {up_to:d}) AS some_items"
@@ -157,12 +157,12 @@ def counts(db: Database, queue: str, up_to: int | None = None) -> dict[str, int]
 
 
 def has_any(db: Database, queue: str) -> bool:
-    """Whether the queue holds an item, or a reference that a removed one keeps taken."""
+    """Return whether the queue holds an item, or a reference that a removed one keeps taken."""
     return db.row("SELECT 1 FROM items WHERE queue = ? LIMIT 1", (queue,)) is not None
 
 
 def count_ready(db: Database, queue: str, now: float, up_to: int) -> int:
-    """New items that are not postponed into the future. Counting stops at `up_to`."""
+    """Count the new items that are not postponed into the future. Counting stops at `up_to`."""
     sql = f"""
         SELECT count(*) FROM (
             SELECT 1 FROM items WHERE {_READY}
@@ -171,7 +171,7 @@ def count_ready(db: Database, queue: str, now: float, up_to: int) -> int:
 
 
 def waiting_since(db: Database, queue: str, now: float) -> float | None:
-    """When the item that has been ready for longest became so. This reads every ready item."""
+    """Return when the item that has been ready for longest became so. This reads every ready item."""
     sql = f"""
         SELECT min(since) FROM (
             SELECT CASE WHEN postpone > added_at THEN postpone ELSE added_at END AS since
@@ -187,7 +187,7 @@ def next_release(db: Database, queue: str, now: float) -> float | None:
 
 
 def claim_conditions(db: Database, queue: str, now: float) -> tuple[float, bool, bool] | None:
-    """The queue's claim timeout, whether everything is paused, and whether a postponed item has come due."""
+    """Return the queue's claim timeout, whether everything is paused, and whether a postponed item has come due."""
     sql = f"""
         SELECT claim_timeout, (SELECT all_paused FROM installation),
             EXISTS (SELECT 1 FROM items WHERE {_POSTPONED} AND due <= ?)
@@ -201,7 +201,7 @@ def release_postponed(db: Database, queue: str, now: float) -> None:
 
 @lru_cache(maxsize=32)
 def _claiming(indexed_by: str, skip_locked: str, count: int) -> tuple[str, str]:
-    """The statements that choose `count` items, already as they are once claimed, and that claim them."""
+    """Return the statements that choose `count` items, already as they are once claimed, and that claim them."""
     as_claimed = {"state": "'in-progress'", "attempts": "attempts + 1", "job_id": "?", "claimed_at": "?"}
     chosen = as_claimed | {"job_id": "CAST(? AS BIGINT)", "claimed_at": f"CAST(? AS {_INSTANT})"}
     columns = ", ".join(chosen.get(name, name) for name in Item._fields)

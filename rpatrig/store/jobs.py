@@ -132,7 +132,7 @@ def count_failure(db: Database, job_id: int, *, failed: bool) -> None:
 
 
 def resumed_after(db: Database, at: float, limit: int) -> list[Job]:
-    """The jobs that time resumed later than this instant."""
+    """Return the jobs that time resumed later than this instant."""
     clause = "id IN (SELECT job_id FROM events WHERE kind = 'job-resumed' AND at > ?) AND resumed_by IS NULL"
     return _where(db, f"{clause} ORDER BY id LIMIT ?", (at, limit))
 
@@ -152,7 +152,7 @@ def search(
 
 
 def _lowest_id_since(db: Database, since: float, few: int = 10_000) -> int | None:
-    """Where only a few jobs are this recent, a search in order of id must be told where they begin."""
+    """Return the lowest id of the jobs created since then, if they are few. A search by id can then start there."""
     sql = """
         SELECT count(*), min(id)
         FROM (SELECT id FROM jobs WHERE created_at >= ? ORDER BY created_at LIMIT ?) AS recent"""
@@ -184,7 +184,7 @@ def unfinished_by_state(db: Database, trigger: str) -> Counter[str]:
 
 
 def has_active(db: Database, trigger: str, since: float = 0.0) -> bool:
-    """Whether one of the trigger's jobs holds a runtime, and started no earlier than `since`."""
+    """Return whether one of the trigger's jobs holds a runtime, and started no earlier than `since`."""
     sql = f"SELECT 1 FROM jobs WHERE trigger = ? AND ended_at IS NULL AND {_ACTIVE} AND started_at >= ? LIMIT 1"
     return db.row(sql, (trigger, since)) is not None
 
@@ -203,7 +203,7 @@ def active_on_computer(db: Database, computer: str) -> list[Job]:
 
 
 def count_active(db: Database, by: Literal["host", "account"]) -> Counter[str]:
-    """How many jobs hold a runtime."""
+    """Return how many jobs hold a runtime."""
     return Counter(dict(db.rows(f"SELECT {by}, count(*) FROM jobs WHERE {_ACTIVE} GROUP BY {by}")))
 
 
@@ -212,7 +212,7 @@ def due(db: Database, now: float) -> list[Job]:
 
 
 def lines(db: Database) -> Iterator[Line]:
-    """Each line that has a waiting job. It seeks from one to the next, so their length costs nothing."""
+    """Yield each line that has a waiting job. It seeks from one to the next, so their length costs nothing."""
     columns = "folder, target_machine, target_host"
     first = f"SELECT {columns} FROM jobs {db.indexed_by('jobs_in_line')} WHERE {_WAITING}"
     order = f"ORDER BY {columns} LIMIT 1"
@@ -224,7 +224,7 @@ def lines(db: Database) -> Iterator[Line]:
 
 
 def first_in_line(db: Database, line: Line, count: int) -> list[Job]:
-    """The next jobs of a line, passing over those that must wait for their trigger's running ones."""
+    """Return the next jobs of a line, passing over those that must wait for their trigger's running ones."""
     sql = f"""
         {_SELECT} {db.indexed_by("jobs_in_line")}
         WHERE {_WAITING} AND folder = ? AND target_machine = ? AND target_host = ?

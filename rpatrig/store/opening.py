@@ -33,7 +33,7 @@ def backend(location: str, *, create: bool = False) -> Database:
 
 
 def version(db: Database) -> int:
-    """The schema's version; 0 for an empty database."""
+    """Return the schema's version; 0 for an empty database."""
     tables = db.tables()
     if not tables:
         return 0

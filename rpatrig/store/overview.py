@@ -30,14 +30,14 @@ def auto_disabled(db: Database, limit: int) -> list[Trigger]:
 
 
 def soonest_triggers(db: Database, limit: int) -> list[Trigger]:
-    """Those that a pass looks at next, and then those with nothing to come."""
+    """Return the triggers that a pass looks at next, and then those with nothing to come."""
     found = catalog.where(db, Trigger, "next_at IS NOT NULL ORDER BY next_at LIMIT ?", (limit,))
     rest = f"next_at IS NULL AND NOT ({_UNSEEN}) ORDER BY id LIMIT ?"
     return found + catalog.where(db, Trigger, rest, (limit - len(found),))
 
 
 def last_successes(db: Database) -> Iterator[tuple[str, bool, float | None]]:
-    """Each trigger's name, whether it is disabled, and when its latest successful job ended."""
+    """Yield each trigger's name, whether it is disabled, and when its latest successful job ended."""
     # The state is joined to nothing so that no planner walks every successful job for each trigger.
     sql = """
         SELECT name, disabled, (
@@ -52,7 +52,7 @@ def job_counts(db: Database) -> dict[str, int]:
 
 
 def overdue_jobs(db: Database, now: float) -> tuple[int, int | None]:
-    """How many jobs have waited or run for too long, whether or not a pass has noticed, and the first's id."""
+    """Return how many jobs have waited or run for too long, whether or not a pass has noticed, and the first's id."""
     states = literals((*WAITING_STATES, *ACTIVE_STATES))
     sql = f"SELECT count(*), min(id) FROM jobs WHERE state IN {states} AND (overdue OR due_at <= ?)"
     return db.rows(sql, (now,))[0]
@@ -64,7 +64,7 @@ def overdue_claims(db: Database, now: float) -> tuple[int, int | None]:
 
 
 def past_deadline(db: Database, now: float) -> list[tuple[str, int]]:
-    """The queues that have ready items whose deadline has passed, each with how many."""
+    """Return the queues that have ready items whose deadline has passed, each with how many."""
     late = f"FROM items WHERE queue = queues.name AND {items.WITH_DEADLINE} AND due < ?"
     sql = f"SELECT name, (SELECT count(*) {late}) FROM queues WHERE EXISTS (SELECT 1 {late}) ORDER BY name"
     return db.rows(sql, (now, now))
@@ -75,19 +75,19 @@ def queue_count(db: Database) -> int:
 
 
 def item_counts(db: Database) -> list[tuple[str, dict[str, int]]]:
-    """Every queue's items by state, exactly."""
+    """Return every queue's items by state, exactly."""
     return [(name, items.counts(db, name)) for name in catalog.names(db, Queue)]
 
 
 def busiest_queues(db: Database, limit: int, up_to: int) -> list[tuple[str, dict[str, int]]]:
-    """Queues with work to do before the others, with their items by state. Counting stops at `up_to`."""
+    """Return the queues with work to do before the others, with their items by state. Counting stops at `up_to`."""
     has_work = "EXISTS (SELECT 1 FROM items WHERE queue = queues.name AND state IN ('new', 'in-progress'))"
     names = db.column(f"SELECT name FROM queues ORDER BY {has_work} DESC, name LIMIT ?", (limit,))
     return [(name, items.counts(db, name, up_to)) for name in names]
 
 
 def schedules_due(db: Database, until: float, name: str | None) -> list[tuple[float, str]]:
-    """The enabled time triggers that have a time up to `until`, each with its first."""
+    """Return the enabled time triggers that have a time up to `until`, each with its first."""
     clause, params = conditions({"next_at <= ?": until, "name = ?": name})
     return db.rows(f"SELECT next_at, name FROM triggers WHERE queue IS NULL AND {clause}", params)
 

@@ -37,7 +37,7 @@ class ReplacedFile:
         return str(row[0]) if row else None
 
     def items_after(self, item_id: int) -> list[Row]:
-        """The queue, state and number of the items with a higher id."""
+        """Return the queue, state and number of the items with a higher id."""
         with suppress(RpatrigError):
             sql = "SELECT queue, state, count(*) FROM items WHERE id > ? GROUP BY queue, state ORDER BY queue, state"
             return self._db.rows(sql, (item_id,))

@@ -9,7 +9,7 @@ from rpatrig.store.backends.database import Database
 
 @contextmanager
 def step(db: Database) -> Iterator[None]:
-    """What is refused inside leaves no trace. A failure of the database still ends the whole transaction."""
+    """Run a block that is undone if it fails. A failure of the database itself still ends the whole transaction."""
     db.run("SAVEPOINT step")
     try:
         yield

@@ -15,7 +15,7 @@ _DIRECTORY = os.path.join(os.path.dirname(__file__), "migrations")
 
 
 def migrations() -> list[str]:
-    """The text of each migration, oldest first."""
+    """Return the text of each migration, oldest first."""
     texts = []
     for name in sorted(name for name in os.listdir(_DIRECTORY) if name.endswith(".sql")):
         with open(os.path.join(_DIRECTORY, name), encoding="utf-8") as file:
@@ -24,7 +24,7 @@ def migrations() -> list[str]:
 
 
 def statements(migration: str, dialect: dict[str, str]) -> Iterator[str]:
-    """The statements of one migration, as this database takes them."""
+    """Yield the statements of one migration, as this database takes them."""
     text = re.sub(r"\{(serial|name)\}", lambda match: dialect[match[1]], migration)
     text = re.sub(r"\{utc\[(\w+)\]\}", lambda match: dialect["utc"].format(match[1]), text)
     statement = ""

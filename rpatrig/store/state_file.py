@@ -33,7 +33,7 @@ def with_companions(path: str) -> list[str]:
 
 
 def damage(db: Database) -> list[str]:
-    """The first things that SQLite finds wrong with its pages and indexes."""
+    """Return the first things that SQLite finds wrong with its pages and indexes."""
     return [line for line in db.column("PRAGMA integrity_check(5)") if line != "ok"]
 
 
@@ -43,7 +43,7 @@ def _tables(database: "sqlite_utils.Database") -> "list[Table]":
 
 @contextmanager
 def fresh_tables() -> "Iterator[list[Table]]":
-    """The tables of a new state file, in the order of their creation."""
+    """Return the tables of a new state file, in the order of their creation."""
     import sqlite_utils
 
     with closing(sqlite_utils.Database(memory=True)) as fresh:
@@ -54,7 +54,10 @@ def fresh_tables() -> "Iterator[list[Table]]":
 
 
 def departures(db: Database) -> list[str]:
-    """How the file differs from one that rpatrig made. Its indexes carry promises, such as one firing per time."""
+    """Return how the file differs from one that rpatrig made.
+
+    Its indexes carry promises, such as one firing per time.
+    """
     import sqlite_utils
 
     def parts(tables: "list[Table]") -> set[str]:
@@ -76,7 +79,7 @@ def sync(path: str) -> None:
 
 @contextmanager
 def scratch_beside(target: str) -> Iterator[str]:
-    """A private, empty file under a temporary name, for the caller to fill and to put in place."""
+    """Make a private, empty file under a temporary name, for the caller to fill and to put in place."""
     directory, name = os.path.split(target)
     partial = None
     try:
@@ -95,7 +98,7 @@ def scratch_beside(target: str) -> Iterator[str]:
 
 @contextmanager
 def _copy_beside(db: Database, target: str) -> Iterator[str]:
-    """A durable copy of one moment, under a temporary name."""
+    """Make a durable copy of one moment, under a temporary name."""
     with scratch_beside(target) as partial:
         try:
             db.run("VACUUM INTO ?", (partial,))
@@ -120,7 +123,7 @@ def keep_old_format(db: Database, version: int) -> None:
 
 
 def _is_earlier_backup(path: str) -> bool:
-    """A state file that was ever written to has a work directory, so one without any companion is only a copy."""
+    """Return whether a file is only a copy. A state file that was ever written to has a work directory."""
     if not os.path.isfile(path) or any(map(os.path.exists, with_companions(path)[1:])):
         return False
     with suppress(RpatrigError), closing(SQLite(path)) as db:
@@ -129,7 +132,7 @@ def _is_earlier_backup(path: str) -> bool:
 
 
 def back_up(db: Database, name: str) -> str:
-    """Copy the file as it is at one moment, while others go on writing. Returns the copy's path."""
+    """Copy the file as it is at one moment, while others go on writing. Return the copy's path."""
     target = os.path.realpath(name)
     own = with_companions(db.location)
     if any(map(Path(target).is_relative_to, own)) or (os.path.exists(target) and os.path.samefile(target, own[0])):

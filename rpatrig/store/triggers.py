@@ -35,12 +35,12 @@ def not_yet_due(db: Database, now: float) -> list[Trigger]:
 
 
 def expired_early(db: Database, now: float) -> list[Trigger]:
-    """The triggers that --disable-at switched off, though its time has not come."""
+    """Return the triggers that --disable-at switched off, though its time has not come."""
     return catalog.where(db, Trigger, "disabled AND disabled_by = 'expiry' AND disable_at > ?", (now,))
 
 
 def fired_early(db: Database, now: float, limit: int) -> list[tuple[str, float]]:
-    """Each trigger and time for which jobs were created, though it has not come."""
+    """Return each trigger and time for which jobs were created, though it has not come."""
     sql = """
         SELECT DISTINCT trigger, fired_for FROM firings WHERE scheduled_for > ? AND fired_for > ? AND fired_at > ?
         AND jobs > 0 ORDER BY fired_for, trigger LIMIT ?"""
@@ -72,7 +72,7 @@ def end_backoff(db: Database, job_id: int) -> None:
 
 
 def record_firing(db: Database, trigger: str, firing: Firing) -> bool:
-    """False if this time has fired before. The unique index decides, so no race can change the answer."""
+    """Record a firing, and return False if its time has fired before. The unique index decides, so no race can."""
     sql = f"INSERT INTO firings (trigger, {_FIRING}) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
     return db.run(sql, (trigger, *firing)) == 1
 
@@ -111,7 +111,7 @@ def prune_firings(db: Database, before: float, limit: int) -> int:
 
 
 def next_due(db: Database) -> float | None:
-    """The earliest moment at which any trigger, job or claim needs a pass."""
+    """Return the earliest moment at which any trigger, job or claim needs a pass."""
     sql = f"""
         SELECT (SELECT min(next_at) FROM triggers WHERE next_at IS NOT NULL),
             (SELECT min(disable_at) FROM triggers WHERE disable_at IS NOT NULL AND NOT disabled),

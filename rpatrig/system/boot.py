@@ -12,13 +12,13 @@ _SAME_BOOT_WITHIN = 30.0
 
 
 def is_like_macos() -> bool:
-    """Whether there is no boot id, and a child that forks without `exec` may crash in the system's libraries."""
+    """Return whether there is no boot id, and a child that forks without `exec` may crash in the system's libraries."""
     return sys.platform == "darwin" or AS_ON_MACOS in os.environ
 
 
 @cache
 def identity() -> str:
-    """The kernel's id for this boot or, where it has none, the time of the boot."""
+    """Return the kernel's id for this boot or, where it has none, the time of the boot."""
     if not is_like_macos():
         with suppress(OSError), open("/proc/sys/kernel/random/boot_id", "rb") as file:
             return file.read().strip().decode()
@@ -28,7 +28,10 @@ def identity() -> str:
 
 
 def is_current(noted: str) -> bool:
-    """Whether what `identity` gave earlier was given since the last boot. With nothing noted, it may have been."""
+    """Return whether what `identity` gave earlier was given since the last boot.
+
+    With nothing noted, it may have been.
+    """
     if noted.isdecimal():
         import psutil
 
@@ -37,14 +40,14 @@ def is_current(noted: str) -> bool:
 
 
 def pid_namespace() -> str:
-    """What tells this container's process ids from another's; empty where there are no containers."""
+    """Return what tells this container's process ids from another's; empty where there are no containers."""
     with suppress(OSError):
         return os.readlink("/proc/self/ns/pid")
     return ""
 
 
 def ends_container() -> bool:
-    """Whether this process's exit kills all others: it is a container's first, or the child of a minimal init."""
+    """Return whether this process's exit kills all others, as a container's first or its init's child."""
     with suppress(OSError), open("/proc/1/comm", "rb") as file:
         if os.getppid() == 1 and file.read().strip() in (b"tini", b"docker-init", b"dumb-init", b"catatonit"):
             return True

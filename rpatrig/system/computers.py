@@ -26,7 +26,7 @@ def _boot_of(workdir: str, name: str) -> str:
 
 
 def name_in(workdir: str) -> str:
-    """The hostname under which this directory has been used since the last boot, or else today's."""
+    """Return the hostname under which this directory has been used since the last boot, or else today's."""
     names = [hostname()]
     with suppress(OSError):
         names += sorted(os.listdir(f"{workdir}/computers"))
@@ -53,6 +53,6 @@ def workdirs_for(parent: str, database: str) -> list[str]:
 
 
 def shares_directory(other: str, own: str) -> bool:
-    """Whether another computer has used this very work directory, and not just one at the same path."""
+    """Return whether another computer has used this very work directory, and not just one at the same path."""
     name, _, workdir = other.partition(":")
     return workdir == own.partition(":")[2] and bool(_boot_of(workdir, name))

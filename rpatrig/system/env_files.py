@@ -63,7 +63,10 @@ def read(path: str | None) -> dict[str, str]:
 
 
 def problems(path: str | None) -> list[str]:
-    """What would keep a launch from reading this file. One that only the pass's user may read is taken on trust."""
+    """Return what would keep a launch from reading this file.
+
+    One that only the pass's user may read is taken on trust.
+    """
     if path and (os.path.isfile(path) and os.access(path, os.R_OK)) == os.path.exists(path):
         try:
             read(path)

@@ -14,7 +14,7 @@ def open_pipe(path: str) -> int:
 
 
 def send(path: str, message: bytes = b"") -> bool:
-    """Whether anyone holds the pipe. The kernel knows, so no process id is involved."""
+    """Write to a pipe, and return whether anyone holds it. The kernel knows, so no process id is involved."""
     try:
         pipe = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
     except OSError as error:

@@ -18,11 +18,11 @@ _AS_LOADED = _stamp()
 
 
 def was_replaced() -> bool:
-    """Whether the files on disk are no longer those that this process began with."""
+    """Return whether the files on disk are no longer those that this process began with."""
     return _stamp() != _AS_LOADED
 
 
 def interpreter_for(module: str) -> tuple[list[str], dict[str, str]]:
-    """The command that runs a module, and the variable that lets it import what we can from any directory."""
+    """Return the command that runs a module, and the variable that lets it import what we can from any directory."""
     paths = os.pathsep.join(filter(os.path.isabs, sys.path))
     return [sys.executable, "-P", "-m", module], {"PYTHONPATH": paths}

@@ -27,7 +27,7 @@ _JSON_VALUE = r'(?P<string>"(?:[^"\\]|\\.)*+")(?P<colon>\s*:)?|(?P<number>-?[0-9
 
 
 def is_secret(name: str, value: str) -> bool:
-    """Whether a value is masked. A short one under a harmless name is not, since it stands in ordinary text."""
+    """Return whether a value is masked. A short one under a harmless name is not, since it stands in ordinary text."""
     if len(value) < 3 or value.lower() in _SWITCHES:
         return False
     if re.search(_HARMLESS_NAME, name.upper()):
@@ -63,7 +63,7 @@ class Secrets:
 
     @classmethod
     def from_variables(cls, variables: Mapping[str, str] = os.environ) -> "Secrets":
-        """The secrets of the job whose environment this is; none outside a job."""
+        """Return the secrets of the job whose environment this is; none outside a job."""
         with suppress(ValueError, KeyError, TypeError):
             told = json.loads(variables[VARIABLE])
             return cls({name: variables[name] for name in told["names"] if name in variables}, told["files"])
@@ -71,7 +71,7 @@ class Secrets:
 
     @classmethod
     def in_files(cls, paths: Sequence[str]) -> "Secrets":
-        """The secrets of a job as far as its files still tell them."""
+        """Return the secrets of a job as far as its files still tell them."""
         given: dict[str, str] = {}
         for path in paths:
             with suppress(OSError, RpatrigError):
@@ -79,7 +79,7 @@ class Secrets:
         return cls(given, paths)
 
     def as_variables(self) -> dict[str, str]:
-        """What lets `from_variables` find them again, in an environment that has their values."""
+        """Return what lets `from_variables` find them again, in an environment that has their values."""
         return {VARIABLE: json.dumps({"names": list(self._given), "files": list(self._stamps)})} if self._stamps else {}
 
     def as_arguments(self) -> tuple[dict[str, str], list[str]]:
@@ -108,7 +108,7 @@ class Secrets:
         return self._pattern.sub(MASK, text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
 
     def mask_stream(self, data: bytes, *, final: bool = False) -> bytes:
-        """The next part of a stream. An end that may begin a secret is held back until more comes."""
+        """Mask the next part of a stream. An end that may begin a secret is held back until more comes."""
         self._refresh()
         if not self._pattern:
             return data

@@ -36,7 +36,7 @@ def _kill_mode(unit: str, *, of_user: bool) -> str:
 
 
 def doubt_about(workdir: str) -> Doubt | None:
-    """What is wrong, or may be, with the unit under which the last pass ran."""
+    """Return what is wrong, or may be, with the unit under which the last pass ran."""
     try:
         with open(f"{workdir}/unit", encoding="utf-8", errors="replace") as file:
             command, _, groups = file.read().partition("\n")

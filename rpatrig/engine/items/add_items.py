@@ -143,7 +143,7 @@ def _duplicate(tx: Txn, queue: Queue, spool: _Spool, batch: Batch, before: int) 
 
 
 def _differing(tx: Txn, queue: Queue, lines: tuple[int, ...], batch: Batch) -> Iterator[str]:
-    """A row that is passed over may be a corrected invoice, or another one under the same number."""
+    """Name the skipped rows whose data differs from the stored item's. One may be a corrected invoice."""
     holders = items.holders_of(tx.db, queue.name, batch.references)
     for line, reference, data in zip(lines, batch.references, batch.columns[0], strict=True):
         item_id, kept = holders.get(reference, (0, data))

@@ -73,7 +73,7 @@ def note_progress(tx: Txn, job_id: int | None, progress: Progress) -> None:
 
 
 def trip_if_failing(tx: Txn, job_id: int | None, limit: int) -> bool:
-    """Whether a job that claims for itself has reported so many failures in a row that it should stop."""
+    """Return whether a job has reported too many failures in a row, and if so note that it hit the limit."""
     if not (limit and job_id and (job := jobs.find(tx.db, job_id)) and job.failures_in_a_row >= limit):
         return False
     note_progress(tx, job_id, Progress.FAILURE_LIMIT)
@@ -81,7 +81,7 @@ def trip_if_failing(tx: Txn, job_id: int | None, limit: int) -> bool:
 
 
 def resolve(tx: Txn, claim_or_id: str, job_id: int | None = None) -> Item:
-    """The item that a claim is on, provided that the claim still stands. An operator may give a bare id."""
+    """Return the item that a claim is on, provided that the claim still stands. An operator may give a bare id."""
     if not (match := re.fullmatch(r"([0-9]{1,18})(?:\.([0-9]{1,18}))?", claim_or_id.strip())):
         raise InvalidError(f"{quoted(claim_or_id)} is not a claim.", 'Give the "claim" value, such as 17.1.')
     item = items.get(tx.db, int(match[1]))
@@ -121,7 +121,7 @@ def _end_attempt(tx: Txn, item: Item, state: ItemState, outcome: Outcome) -> boo
 
 
 def has_retry_left(item: Item, queue: Queue, state: ItemState) -> bool:
-    """Whether an attempt that ends in this state is followed by another. An abandoned one may have been done."""
+    """Return whether an attempt that ends in this state is followed by another. An abandoned one may have been done."""
     return item.retries_used < queue.retry_limit and (state != ItemState.ABANDONED or bool(queue.retry_abandoned))
 
 
@@ -163,7 +163,7 @@ def finish(tx: Txn, item: Item, outcome: Outcome) -> bool:
 
 
 def ended_as(tx: Txn, item: Item, state: ItemState) -> bool:
-    """Whether this attempt is on record with this end, as after a commit whose answer never came."""
+    """Return whether this attempt is on record with this end, as after a commit whose answer never came."""
     current = items.find(tx.db, item.id)
     attempts = history(tx, current) if current else []
     return any((each.number, each.state) == (item.attempts, state) for each in attempts)

@@ -28,7 +28,7 @@ def by_ids(tx: Txn, ids: Iterable[int]) -> Iterable[Item]:
 
 
 def in_states(tx: Txn, queue: str, states: Sequence[str], *, business: bool) -> Iterable[Item]:
-    """A queue's items in these states. Those that someone found to be wrong come only with `business`."""
+    """Return a queue's items in these states. Those that someone found to be wrong come only with `business`."""
     catalog.get(tx.db, Queue, queue)
     found = items.ended_as(tx.db, queue, states)
     ids = [item_id for item_id, failure in found if business or failure != Failure.BUSINESS]
@@ -81,7 +81,7 @@ def delete(tx: Txn, chosen: Iterable[Item], *, keep_references: bool = False) ->
 
 
 def take_over(tx: Txn, item: Item, verb: Verb, *, confirmed: bool) -> Item:
-    """An operator ends a claim that is someone else's."""
+    """Let an operator end a claim that is someone else's, asking first if that may do the item twice."""
     retried = verb == "failed" and claims.has_retry_left(item, catalog.get(tx.db, Queue, item.queue), ItemState.FAILED)
     if retried and item.state == ItemState.ABANDONED and not confirmed:
         cause = f"item {item.id} was abandoned, so it may have been done, and failing it starts a retry."

@@ -102,7 +102,7 @@ class Worker:
         return kept
 
     def _keeps(self, tx: Txn, outcome: Outcome) -> bool:
-        """Whether the command suspended its job, which takes asking and then exiting 0."""
+        """Return whether the command suspended its job, which takes asking and then exiting 0."""
         if not (job := jobs.find(tx.db, self._job_id or 0)) or not job.suspending:
             return False
         if outcome.failure:

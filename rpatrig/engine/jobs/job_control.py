@@ -27,7 +27,7 @@ def start_now(
 
 
 def rerun(tx: Txn, job_id: int) -> int:
-    """A new job with this one's inputs, target and scheduled time."""
+    """Create a job with this one's inputs, target and scheduled time, and return its id."""
     job = jobs.get(tx.db, job_id)
     if job.state not in FINAL_STATES:
         raise ConflictError(f"job {job.id} is still {job.state}.", "Wait for it, or stop it first.")
@@ -65,7 +65,7 @@ def stop(tx: Txn, job_id: int, *, kill: bool = False, signalled: bool = False) -
 
 
 def mark_stopping(tx: Txn, job_id: int, reason: str) -> None:
-    """A job's stop timer has run out, so its claims come back empty from now on."""
+    """Mark a job whose stop timer has run out, so that its claims come back empty."""
     if (job := jobs.get(tx.db, job_id)).state == JobState.RUNNING:
         jobs.move(tx.db, job, JobState.STOPPING, reason=reason)
 

@@ -23,10 +23,10 @@ class Launcher(Protocol):
     batch: int  # the most jobs that one transaction may reserve
 
     def inspect(self, job: Job) -> RunStatus:
-        """What has become of a job that holds a runtime here. Also passes on a request to stop it."""
+        """Find out what has become of a job that holds a runtime here, and pass on any request to stop it."""
 
     def jobs_with_files(self) -> set[int]:
-        """The ids of the jobs that have a run here that has not been tidied away."""
+        """Return the ids of the jobs that have a run here that has not been tidied away."""
 
     def trace(self, job: Job) -> Trace: ...
 
@@ -36,7 +36,7 @@ class Launcher(Protocol):
     def discard_logs(self, job_ids: list[int]) -> None: ...
 
     def start_reserved(self) -> list[tuple[Job, Ending]]:
-        """Start what was reserved, and forget what `inspect` found ended. Returns what could not be started."""
+        """Start what was reserved, and forget what `inspect` found ended. Return what could not be started."""
 
     def release(self) -> None:
         """Let go of what was reserved, without starting it."""

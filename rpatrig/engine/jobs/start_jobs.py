@@ -24,12 +24,12 @@ def is_paused(tx: Txn, host: Host) -> bool:
 
 
 def must_wait(tx: Txn, job: Job) -> bool:
-    """Whether as many of its trigger's jobs are running as may."""
+    """Return whether as many of its trigger's jobs are running as may."""
     return job.max_running is not None and jobs.count_rivals(tx.db, job) >= job.max_running
 
 
 def _survey(tx: Txn, host: Host, most: int) -> tuple[list[Job], list[tuple[Job, str]]]:
-    """The jobs that this host can start now, and those that no host ever could, each with the reason."""
+    """Return the jobs that this host can start now, and those that no host ever could, each with the reason."""
     if not (lines := list(jobs.lines(tx.db))) or is_paused(tx, host):
         return [], []
     fleet = targets.fleet(tx)
@@ -47,7 +47,7 @@ def _survey(tx: Txn, host: Host, most: int) -> tuple[list[Job], list[tuple[Job, 
 
 
 def has_work(tx: Txn, host: Host) -> bool:
-    """Whether a pass would start a job, and it is time to try."""
+    """Return whether a pass would start a job, and it is time to try."""
     if host.short_since is not None and host.seen_at is not None:
         shortest, longest = _SHORTAGE_PAUSE
         if 0 <= tx.now - host.seen_at < min(longest, max(shortest, (tx.now - host.short_since) / 2)):
@@ -56,7 +56,7 @@ def has_work(tx: Txn, host: Host) -> bool:
 
 
 def dispatch(tx: Txn, host: Host, launcher: Launcher) -> int:
-    """Mark as running, by priority and then age, as many jobs as have a runtime. Returns how many."""
+    """Mark as running, by priority and then age, as many jobs as have a runtime. Return how many."""
     started: list[Job] = []
     while True:
         startable, hopeless = _survey(tx, host, launcher.batch - len(started))

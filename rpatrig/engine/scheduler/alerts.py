@@ -9,7 +9,7 @@ RETRY_DELAYS = (10.0, 60.0, 600.0, 3600.0)
 
 
 def take(tx: Txn) -> Event | None:
-    """The next alert to deliver. If its courier dies, it comes up again once the time limit has passed."""
+    """Take the next alert to deliver. If its courier dies, it comes up again once the time limit has passed."""
     if tx.settings.alert_command and (event := events.next_to_deliver(tx.db, tx.now)):
         events.plan_delivery(tx.db, event, tx.now + 2 * TIME_LIMIT, event.delivery_tries + 1)
         return event._replace(delivery_tries=event.delivery_tries + 1)

@@ -19,7 +19,7 @@ _MOST_NAMED = 100
 
 
 def watch(tx: Txn) -> Installation:
-    """Deal with a jump since the last pass, and note this one. Returns the installation as it was."""
+    """Deal with a jump since the last pass, and note this one. Return the installation as it was."""
     before = catalog.installation(tx.db)
     prune_at = before.prune_at
     if tx.now < before.clock_seen - _JITTER:

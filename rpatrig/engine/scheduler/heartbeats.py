@@ -14,7 +14,10 @@ from rpatrig.system import computers
 
 
 def default_name(db: Database) -> str:
-    """The host that passes here run as. After a change of hostname it is the old one, unless the new was added."""
+    """Return the host that passes here run as.
+
+    After a change of hostname it is the old one, unless the new was added.
+    """
     if not db.spans_computers:
         return LOCAL_HOST
     known_as, hostname = db.computer.partition(":")[0], computers.hostname()
@@ -22,7 +25,7 @@ def default_name(db: Database) -> str:
 
 
 def _was_renamed(tx: Txn, host: Host) -> bool:
-    """Whether the host's computer is this one under an earlier hostname, and not another that shares our home."""
+    """Return whether the host's computer is this one under an earlier hostname, and not one that shares our home."""
     silent = host.status(tx.now, tx.settings.host_timeout) != HostStatus.CONNECTED
     return silent and computers.shares_directory(host.bound_to or "", tx.db.computer)
 
@@ -50,7 +53,7 @@ def check_in(tx: Txn, name: str) -> Host:
 
 
 def check_out(tx: Txn, name: str) -> None:
-    """A daemon has stopped cleanly: nothing starts on its host until the next pass."""
+    """Mark a host as disconnected, its daemon having stopped. Nothing starts there until the next pass."""
     if host := catalog.find(tx.db, Host, name):
         catalog.update(tx.db, host, connected=False)
 

@@ -143,7 +143,7 @@ def events_since(db: Database, mark: Bookmark) -> list[Event]:
 
 
 def dry_run_pass(engine: Engine, host: str, *, start: bool = True) -> list[Event]:
-    """The events that a pass would record now. It is the real pass, rolled back."""
+    """Make a pass, roll it back, and return the events that it would have recorded."""
 
     def rehearse(tx: Txn) -> list[Event]:
         mark = bookmark(tx)
@@ -168,7 +168,7 @@ def hand_over(engine: Engine, job: Job, ending: Ending, launcher: Launcher, *, s
 
 
 def tend_jobs(tx: Txn, launcher: Launcher) -> bool:
-    """Whether a job here has lost its supervisor. Looking also passes on requests to stop."""
+    """Send this computer's jobs any stop or kill that is due, and return whether one has an end to record."""
     statuses = [launcher.inspect(job) for job in jobs.active_on_computer(tx.db, tx.db.computer)]
     launcher.release()
     return any(status != "alive" for status in statuses)

@@ -70,7 +70,7 @@ def apply(tx: Txn, request: Request) -> list[Change]:
 
 
 def _whole(tx: Txn, kind: type[Named], name: str, table: Table) -> Table:
-    """Every option of a thing. What its table leaves out is as it would be in a new state file."""
+    """Return every option of a thing. What its table leaves out is as it would be in a new state file."""
     known = options.OPTIONS[kind]
     built_in = [options.written(each, tx.zone) for each in BUILT_IN if type(each) is kind and each.name == name]
     return dict.fromkeys(known) | dict(*built_in) | {key: table[key] for key in table if key in known}
@@ -101,7 +101,7 @@ def _wanted_settings(request: Request) -> Given:
 
 
 def _calendar_zones(tx: Txn, request: Request, before: Snapshot) -> dict[str, str]:
-    """The zone that each existing calendar is going to have."""
+    """Return the zone that each existing calendar is going to have."""
     with InTable(Settings):
         usual = editing.read(tx, Settings, _wanted_settings(request), request.directory).get("timezone")
     zones = {}
@@ -115,7 +115,7 @@ def _calendar_zones(tx: Txn, request: Request, before: Snapshot) -> dict[str, st
 
 @contextmanager
 def _loosened(tx: Txn, request: Request, before: Snapshot) -> Iterator[list[Trigger]]:
-    """Takes the file's triggers off the calendars and hosts that move under them. Check them again afterwards."""
+    """Take the file's triggers off the calendars and hosts that are about to move. Check them again afterwards."""
     zones = _calendar_zones(tx, request, before)
     hosts = before.records[Host]
     moving = {
@@ -163,7 +163,7 @@ def _settings_and_calendars(tx: Txn, request: Request, before: Snapshot) -> None
 
 
 def _days(tx: Txn, setup: SetUp) -> None:
-    """A table that says nothing of days leaves them alone: they may come from `calendar import`."""
+    """Set the days of each calendar whose table lists any. Others keep theirs, which may come from an import."""
     for name, table in setup.tables[Calendar].items():
         if table.keys() & DAY_KEYS:
             days_off, working_days = (table.get(key, {}) for key in DAY_KEYS)
@@ -181,7 +181,7 @@ def _hosts(tx: Txn, request: Request, before: Snapshot) -> None:
 
 
 def _processes(tx: Txn, request: Request, before: Snapshot) -> list[str]:
-    """Returns those that were edited."""
+    """Add or restate the file's processes, and return the names of those that were edited."""
     setup, edited = request.setup, []
     for name, table in setup.tables[Process].items():
         inline = name in setup.inline

@@ -18,7 +18,7 @@ _BUILT_IN = {(type(record), record.name) for record in BUILT_IN}
 
 
 def prune_triggers(tx: Txn, setup: SetUp) -> None:
-    """Triggers go first, so that the file's own can have their queues."""
+    """Delete the triggers that the file lacks. They go first, so that the file's own can have their queues."""
     wanted = setup.tables[Trigger]
     staying = {*setup.tables[Process], *(str(table.get("process")) for table in wanted.values())}
     for trigger in catalog.having(tx.db, Trigger):

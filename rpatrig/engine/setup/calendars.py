@@ -41,7 +41,7 @@ def check_zone(tx: Txn, calendar: Calendar) -> None:
 
 @contextmanager
 def _taking_effect(tx: Txn, name: str) -> Iterator[None]:
-    """Wraps a change to a calendar, so that it takes effect at once for the triggers that use it."""
+    """Wrap a change to a calendar, so that it takes effect at once for the triggers that use it."""
     users = [kinds.of(user).calendar_will_change(tx, user) for user in _users(tx, name)]
     yield
     tx.calendars.pop(name, None)

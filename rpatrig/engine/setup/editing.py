@@ -27,7 +27,7 @@ def read(tx: Txn, kind: type, given: Given, directory: str = "", zone: ZoneInfo 
 
 
 def draft(tx: Txn, base: R, given: Given, directory: str = "") -> R:
-    """`base` with these options laid over it."""
+    """Return `base` with these options laid over it."""
     values.name(base.name)
     return base._replace(**read(tx, type(base), given, directory))  # type: ignore[return-value]
 

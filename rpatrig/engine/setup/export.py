@@ -59,7 +59,7 @@ def _exported(state: Snapshot, record: Named) -> Table:
 
 
 def export(tx: Txn) -> SetUp:
-    """All that a new state file lacks, apart from the triggers that only a package may create."""
+    """Return all that a new state file lacks, apart from the triggers that only a package may create."""
     state = snapshot(tx)
     if packaged := {name: each.process for name, each in state.records[Trigger].items() if each.packaged}:
         tx.notes.append(

@@ -37,7 +37,7 @@ def _uses(trigger: Trigger, record: Account | Machine | Queue | Host) -> bool:
 
 
 def _users(tx: Txn, record: Account | Machine | Queue | Host, folder: str | None = None) -> list[audit.User]:
-    """The triggers and unfinished jobs that name it, in one folder or in any."""
+    """Return the triggers and unfinished jobs that name it, in one folder or in any."""
     candidates = triggers.with_targets(tx.db) if folder is None else triggers.in_folder(tx.db, folder)
     kind = noun(type(record))
     columns = [kind] if kind == "queue" else [kind, f"target_{kind}"]
@@ -49,7 +49,7 @@ def _users(tx: Txn, record: Account | Machine | Queue | Host, folder: str | None
 
 
 def problems(account: Account) -> list[str]:
-    """What would make a launch under this account fail on this computer."""
+    """Return what would make a launch under this account fail on this computer."""
     found = env_files.problems(account.env_file)
     if account.os_user and not users.find(account.os_user):
         found.append(f"this computer has no user {quoted(account.os_user)}")

@@ -31,7 +31,7 @@ class _Source(NamedTuple):
     installed: dict[str, Trigger]
 
     def given(self, name: str) -> Given:
-        """A trigger's options. Once it is installed, switching it on and off is the operator's business."""
+        """Return a trigger's options. Once it is installed, switching it on and off is the operator's business."""
         switch = {"disabled": self.installed[name].disabled} if name in self.installed else {}
         return self.package.triggers[name] | {"process": self.process.name} | switch
 
@@ -66,7 +66,7 @@ def requirements(tx: Txn, name: str) -> list[Requirement]:
 
 
 def _provide_queue(tx: Txn, name: str, given: Given, folder: str) -> None:
-    """A queue that exists may serve others too, so a package never changes it."""
+    """Create a package's queue if it is missing. One that exists may serve others, so it is never changed."""
     if not (existing := catalog.find(tx.db, Queue, name)):
         queues.create(tx, name, {"folder": [folder], **given})
         tx.notes.append(f"Created queue {quoted(name)}.")

@@ -27,7 +27,7 @@ def _has_command(given: Given) -> bool:
 
 
 def from_package(tx: Txn, base: Process, directory: str) -> Process:
-    """`base` with all that the package in this directory declares for its process."""
+    """Return `base` with all that the package in this directory declares for its process."""
     from rpatrig.formats.setup.package import MANIFEST, read_package
 
     package = read_package(directory)
@@ -65,7 +65,7 @@ def _draft(tx: Txn, base: Process, given: Given, directory: str) -> Process:
 
 
 def problems(process: Process) -> list[str]:
-    """What would make its launch fail on this computer."""
+    """Return what would make its launch fail on this computer."""
     if not os.path.isdir(process.cwd):
         return [f"the directory {process.cwd} does not exist"]
     found = []

@@ -18,7 +18,7 @@ ORCHESTRATOR_NAMES = {
 
 
 def key(text: str) -> str:
-    """Our name for a setting, given ours or Orchestrator's."""
+    """Return our name for a setting, given ours or Orchestrator's."""
     ours = {theirs.lower(): name for name, theirs in ORCHESTRATOR_NAMES.items()}
     lowered = text.lower()
     return options.lookup(options.SETTINGS, ours.get(lowered, lowered.replace("_", "-")), "setting").name

@@ -35,7 +35,7 @@ _NOT_FOR = {
 
 
 def _split(given: Given) -> tuple[Given, Given]:
-    """The trigger's own options, and those of the process that it brings with it."""
+    """Return the trigger's own options, and those of the process that it brings with it."""
     for name in given:
         options.lookup(_ANY_OPTION, name)
     return (
@@ -141,7 +141,7 @@ def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict
 
 
 def _owned_process(tx: Txn, trigger: Trigger) -> Process | None:
-    """The process that came with this trigger, as long as no other trigger uses it."""
+    """Return the process that came with this trigger, as long as no other trigger uses it."""
     process = catalog.find(tx.db, Process, trigger.name)
     if process and process.implicit:
         users = catalog.having(tx.db, Trigger, process=process.name)
@@ -235,7 +235,7 @@ def edit(
 
 
 def restated(tx: Txn, old: Trigger, given: Given, directory: str) -> Trigger:
-    """The trigger with these as its only options. Left out, its zone is its calendar's or else stays."""
+    """Return the trigger with these as its only options. Left out, its zone is its calendar's or else stays."""
     usual_zone = "" if given.get("calendar") else old.timezone
     new = _draft(tx, old._replace(**_UNSET), given, directory, usual_zone)
     if not old.disabled:

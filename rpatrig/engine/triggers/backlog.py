@@ -63,7 +63,7 @@ def measure(tx: Txn, trigger: Trigger) -> tuple[Load, Limits]:
 
 
 def assess(tx: Txn, trigger: Trigger, added: int = 0) -> Verdict:
-    """What an enabled trigger would do now, `added` items having just arrived. Changes nothing."""
+    """Return what an enabled trigger would do now, `added` items having just arrived. Changes nothing."""
     if closed := closure(tx, trigger, tx.now):
         return Verdict(
             EventKind(closed.kind), f"No job: {closed.reason}", None, closed.until if trigger.reassess else None

@@ -36,7 +36,7 @@ def check_trigger(tx: Txn, trigger: Trigger) -> None:
 
 
 def problem(tx: Txn, name: str) -> str | None:
-    """Why a calendar in use is probably not doing its job."""
+    """Return why a calendar in use is probably not doing its job."""
     calendar = tx.calendar(name)
     if not calendar.days_off:
         return None if calendar.weekend else f"calendar {quoted(name)} excludes no day"

@@ -38,7 +38,7 @@ def merged_inputs(process: Process, trigger: Trigger, given: dict[str, Any] | No
 
 
 def most_running(tx: Txn, trigger: Trigger) -> int | None:
-    """How many of a time trigger's jobs may run at once on a target, if its strategy sets a limit."""
+    """Return how many of a time trigger's jobs may run at once on a target, if its strategy sets a limit."""
     return trigger.jobs if (trigger.strategy or tx.settings.jobs_count_strategy) == "per-trigger" else None
 
 
@@ -110,7 +110,7 @@ def order(tx: Txn, trigger: Trigger, job: Job, strategy: str | None = None) -> O
 
 
 def orders_for(tx: Txn, trigger: Trigger, scheduled_for: float) -> list[Order]:
-    """What a scheduled time creates on each of the trigger's targets, as jobs stand now."""
+    """Return what a scheduled time creates on each of the trigger's targets, as jobs stand now."""
     limit = most_running(tx, trigger)
     blueprints = (
         blueprint(tx, trigger, each, scheduled_for=scheduled_for, max_running=limit) for each in trigger.targets

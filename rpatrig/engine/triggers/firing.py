@@ -83,7 +83,10 @@ def _fire(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, *, late:
 
 
 def _record(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, orders: list[Order]) -> bool:
-    """Under the times as scheduled, so that no change of calendar makes one fire again. False if none is new."""
+    """Record a firing for each scheduled time, and return whether any was new.
+
+    The key is the time before any holiday moved it, so a calendar edit cannot fire it again.
+    """
     jobs, working = sum(each.to_create for each in orders), "\n".join(each.working for each in orders)
     rows = [
         Firing(at, tx.now, firing.at, merged, jobs, working, trigger.working_day is not None)
@@ -93,7 +96,10 @@ def _record(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, orders
 
 
 def _as_scheduled(tx: Txn, trigger: Trigger, at: float) -> tuple[float, ...] | None:
-    """The scheduled times that `at` stands for. Any time of a day that had only one, a bare date say, means that."""
+    """Return the scheduled times that `at` stands for.
+
+    Any time of a day that had only one, a bare date say, means that.
+    """
     zone = times.zone(trigger.timezone)
     start, end = times.day_start(at, zone), times.next_midnight(at, zone)
     plan = schedules.schedule(tx, trigger, as_if_since=at)
@@ -105,7 +111,7 @@ def _as_scheduled(tx: Txn, trigger: Trigger, at: float) -> tuple[float, ...] | N
 
 
 def already_ran(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
-    """The firing that making up for this time would repeat. One that created no job is none."""
+    """Return the firing that making up for this time would repeat. One that created no job is none."""
     if at > tx.now:
         cause = f"--for makes up for a missed time, and {shown(trigger, at)} is still to come."
         raise InvalidError(cause, "Use --force.")

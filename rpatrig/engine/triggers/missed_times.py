@@ -34,7 +34,7 @@ def _record(tx: Txn, trigger: Trigger, message: str, first: float, last: float, 
 
 
 def record_missed(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, until: float) -> None:
-    """One alert for all the times that no pass noticed soon enough."""
+    """Raise one alert for all the times that no pass noticed soon enough."""
     if not (last := plan.last_firing(after, until)):
         return
     count, first = plan.count_firings(after, until), next(plan.firings(after))
@@ -49,7 +49,7 @@ def record_missed(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, unt
 
 
 def record_dropped(tx: Txn, trigger: Trigger, verb: str) -> None:
-    """The times that were due, and waiting for a pass, when the trigger was changed."""
+    """Record the times that were due, and waiting for a pass, when the trigger was changed."""
     if (since := schedules.due_since(tx, trigger)) is None:
         return
     plan, after = schedules.schedule(tx, trigger), since - 1
@@ -61,7 +61,7 @@ def record_dropped(tx: Txn, trigger: Trigger, verb: str) -> None:
 
 
 def record_days_off(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, until: float) -> None:
-    """An event for each non-working day that had scheduled times."""
+    """Record an event for each non-working day that had scheduled times."""
     zone, cursor = times.zone(trigger.timezone), max(after, until - _DAYS_OFF_REPORTED)
     while trigger.calendar and (each := next(plan.occurrences(cursor), None)) and each.at <= until:
         cursor = max(each.at, times.next_midnight(each.at, zone) - 1)
@@ -97,7 +97,7 @@ def _record_day_off(tx: Txn, trigger: Trigger, of_day: Iterator["Occurrence"], a
 
 
 def next_by_calendar(tx: Txn, trigger: Trigger) -> "Occurrence | None":
-    """The next firing, if a calendar places it. An edit can then make it vanish: see `record_vanished`."""
+    """Return the next firing, if a calendar places it. An edit can then make it vanish: see `record_vanished`."""
     if not trigger.counts_working_days or trigger.next_at is None:
         return None
     return next(schedules.coming(tx, trigger, min(trigger.next_at - 1, tx.now)), None)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def schedule(tx: Txn, trigger: Trigger, as_if_since: float = inf) -> "Schedule":
-    """With `as_if_since` from before the schedule was set, it answers as if it had always been so."""
+    """Build a trigger's schedule. With `as_if_since` from before it was set, it answers as if it had always been so."""
     from rpatrig.rules.schedule.occurrences import Schedule  # A pass with nothing due never loads the schedule rules.
 
     return Schedule(
@@ -38,7 +38,7 @@ def schedule(tx: Txn, trigger: Trigger, as_if_since: float = inf) -> "Schedule":
 
 
 def sharing_key(trigger: Trigger) -> tuple[object, ...] | None:
-    """Equal for triggers with the same times; None where those also depend on a calendar or on its creation."""
+    """Return a key that is equal for triggers with the same times; None where a calendar or its creation matters."""
     return (trigger.cron, trigger.timezone, trigger.start_at) if trigger.cron and not trigger.calendar else None
 
 
@@ -55,7 +55,7 @@ def next_due(plan: "Schedule", after: float) -> float | None:
 
 
 def _from_now(tx: Txn, trigger: Trigger) -> float:
-    """Where a new schedule starts: after now, except that `--at now` means this very second."""
+    """Return where a new schedule starts: after now, except that `--at now` means this very second."""
     return int(tx.now) - 1 if int(tx.now) in (trigger.at, trigger.start_at) else tx.now
 
 
@@ -81,7 +81,7 @@ def until_disabled(trigger: Trigger, occurrences: Iterator["Occurrence"]) -> Ite
 
 
 def coming(tx: Txn, trigger: Trigger, after: float) -> Iterator["Occurrence"]:
-    """The firings after this instant, if the trigger is or were enabled."""
+    """Yield the firings after this instant, if the trigger is or were enabled."""
     firings = until_disabled(trigger, schedule(tx, trigger, after).firings(after))
     if not trigger.counts_working_days:
         return firings
@@ -89,7 +89,7 @@ def coming(tx: Txn, trigger: Trigger, after: float) -> Iterator["Occurrence"]:
 
 
 def earlier_in_month(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
-    """For --working-day, this month's run if it took place before an edit of the calendar or the schedule."""
+    """Return this month's run under --working-day, if it took place before an edit of the calendar or the schedule."""
     if trigger.working_day is None:
         return None
     zone = times.zone(trigger.timezone)
@@ -107,13 +107,13 @@ def fired_on_day_of(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
 
 
 def has_fired(tx: Txn, trigger: Trigger, firing: "Occurrence") -> bool:
-    """Whether a pass will skip this firing, as it has run already: by hand, or before an edit."""
+    """Return whether a pass will skip this firing, as it has run already: by hand, or before an edit."""
     each_has = all(triggers.firing(tx.db, trigger.name, at) for at in firing.stands_for)
     return each_has or earlier_in_month(tx, trigger, firing.at) is not None
 
 
 def next_firing(tx: Txn, trigger: Trigger) -> float | None:
-    """When it next fires; a time that has passed if one is waiting for a pass."""
+    """Return when it next fires; a time that has passed if one is waiting for a pass."""
     if trigger.kind != TriggerKind.TIME or trigger.next_at is None:
         return None
     if not trigger.calendar and trigger.next_at > tx.now:

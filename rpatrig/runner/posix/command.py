@@ -66,7 +66,7 @@ class Command:
 
 
 def _found_on(path: str, program: str) -> str | None:
-    """Looked up once, since trying each directory again for each item costs as much as a short command."""
+    """Look a program up on a PATH. Trying each directory again for each item costs as much as a short command."""
     directories = path.split(os.pathsep)
     if "/" in program or not all(map(os.path.isabs, directories)):
         return None  # These depend on the working directory.
@@ -75,7 +75,7 @@ def _found_on(path: str, program: str) -> str | None:
 
 
 def _readable(content: bytes) -> int:
-    """A descriptor to read this from, which a command that never reads cannot block us on."""
+    """Return a descriptor to read this content from. A command that never reads it cannot block us."""
     if not content:
         return os.open(os.devnull, os.O_RDONLY)
     if len(content) <= _PIPE_HOLDS:
@@ -97,7 +97,7 @@ def was_cut_off(status: int) -> bool:
 
 
 def exit_status(returncode: int) -> tuple[int, str | None]:
-    """The status as a shell gives it, and its words unless it is 0."""
+    """Return the status as a shell gives it, and its words unless it is 0."""
     if returncode >= 0:
         return returncode, f"exit status {returncode}" if returncode else None
     name = next((known.name for known in signal.Signals if known == -returncode), f"signal {-returncode}")

@@ -39,12 +39,12 @@ class _NextTask(BaseException):
 
 
 def terminated() -> bool:
-    """Whether this detached process has had SIGTERM, as at shutdown. It finishes, but begins nothing new."""
+    """Return whether this detached process has had SIGTERM, as at shutdown. It finishes, but begins nothing new."""
     return _terminated
 
 
 def signal_pipe() -> int:
-    """A descriptor that becomes readable at each caught signal, so that `select` cannot sleep through one."""
+    """Return a descriptor that becomes readable at each caught signal, so that `select` cannot sleep through one."""
     reader, writer = os.pipe()
     for end in (reader, writer):
         os.set_blocking(end, False)

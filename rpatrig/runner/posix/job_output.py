@@ -11,12 +11,12 @@ from rpatrig.runner.job_log import TAIL_BYTES
 
 
 def storable(text: str) -> str:
-    """Text that both databases take. An ending that one refused would fail every later pass."""
+    """Replace the characters that a database would refuse."""
     return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
 
 
 def read_tail(path: str) -> str:
-    """The end of a log, fit to be stored."""
+    """Return the end of a log, fit to be stored."""
     try:
         with open(path, "rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
@@ -26,7 +26,7 @@ def read_tail(path: str) -> str:
 
 
 def read_output(path: str, owner: int) -> tuple[str | None, str | None]:
-    """What a command wrote to RPATRIG_OUTPUT, as JSON, and a remark if that took more than reading it."""
+    """Return what a command wrote to RPATRIG_OUTPUT, as JSON, and a remark if that took more than reading it."""
     try:
         # A job under another user must not be able to point us at a file that only we can read.
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)

@@ -25,7 +25,7 @@ _STAND_BY = 'trap "" HUP INT TERM; read _; exec "$@" <&1 3<&2 >/dev/null 2>&1'
 
 
 def _stand_by(files: RunFiles, limit: int, secrets: Secrets, reader: int, lock: int, *, alone: bool) -> tuple[int, int]:
-    """Start the shell. Returns its process id, and the descriptor whose closing wakes it."""
+    """Start the shell. Return its process id, and the descriptor whose closing wakes it."""
     command, variables = package.interpreter_for("rpatrig.runner.posix.log_pipe")
     variables[_ORDER] = json.dumps([files.workdir, files.log, limit, *secrets.as_arguments()])
     waited_on, waker = os.pipe()

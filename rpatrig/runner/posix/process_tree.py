@@ -20,7 +20,7 @@ def is_alive(pid: int) -> bool:
 
 
 def members(session: int, group: int | None = None) -> list[int]:
-    """The living members of a session, or of one process group in it, but not the leader's own group."""
+    """Return the living members of a session, or of one process group in it, but not the leader's own group."""
     found = []
     for pid in psutil.pids():
         with suppress(OSError):
@@ -32,12 +32,12 @@ def members(session: int, group: int | None = None) -> list[int]:
 
 
 def orphans(session: int) -> list[int]:
-    """The processes that a dead supervisor left. If its id is in use again, they had all gone."""
+    """Return the processes that a dead supervisor left. If its id is in use again, they had all gone."""
     return [] if is_alive(session) and not _is_dying(session) else members(session)
 
 
 def _is_dying(pid: int) -> bool:
-    """A killed process closes its files a moment before it turns into a zombie, and has no memory by then."""
+    """Return whether a process is between closing its files and turning into a zombie. It has no memory by then."""
     try:
         return bool(psutil.Process(pid).memory_info().rss == 0)
     except psutil.NoSuchProcess:

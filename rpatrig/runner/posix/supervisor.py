@@ -174,7 +174,7 @@ class Supervisor:
             return Ending(exit_code=1, reason=f"its items could not be recorded: {error.message}")
 
     def _prepare(self) -> Command:
-        """All that comes before the command's start. That includes the mark, which forbids a second one."""
+        """Do all that comes before the command's start, including the mark that forbids a second one."""
         job = self._job
         try:
             user = users.to_run_as(self._launch.account.os_user)

@@ -67,23 +67,23 @@ class Database(ABC):
         return [self.workdir]
 
     def origin(self) -> str:
-        """What tells this database from a restored copy, where its work directory does not."""
+        """Return what tells this database from a restored copy, where its work directory does not."""
         return ""
 
     @abstractmethod
     def is_still_installed(self) -> bool:
-        """Whether a work directory that has gone should be made again."""
+        """Return whether a work directory that has gone should be made again."""
 
     @abstractmethod
     def check_owner(self) -> None:
         """Refuse if the installation's files on this computer are another user's."""
 
     def variables_for_jobs(self) -> dict[str, str]:
-        """The variables, apart from RPATRIG_DB, that this connection was made with. None holds a password."""
+        """Return the variables, apart from RPATRIG_DB, that this connection was made with. None holds a password."""
         return {}
 
     def location_for_jobs(self) -> str:
-        """What opens it from a job, whose environment may well end up in its log."""
+        """Return what opens it from a job, whose environment may well end up in its log."""
         return self.location
 
     @abstractmethod
@@ -91,7 +91,7 @@ class Database(ABC):
 
     @abstractmethod
     def stream(self, sql: str, params: Params = ()) -> Iterator[Row]:
-        """Rows in bounded memory. Run nothing else on this connection until they are used up."""
+        """Yield rows in bounded memory. Run nothing else on this connection until they are used up."""
 
     @abstractmethod
     def run(self, sql: str, params: Params = ()) -> int:
@@ -106,7 +106,7 @@ class Database(ABC):
 
     @abstractmethod
     def last_id(self, table: str) -> int:
-        """The highest id ever given out in a table, or 0."""
+        """Return the highest id ever given out in a table, or 0."""
 
     @abstractmethod
     def continue_ids(self, table: str, last: int) -> None: ...
@@ -116,7 +116,7 @@ class Database(ABC):
 
     @abstractmethod
     def has_listener(self) -> bool:
-        """Whether a daemon, or something else that waits for changes, is running."""
+        """Return whether a daemon, or something else that waits for changes, is running."""
 
     def close(self) -> None:
         """Let go of the connection. The next statement opens a new one."""
@@ -170,7 +170,7 @@ class Database(ABC):
         return [row[0] for row in self.rows(sql, params)]
 
     def indexed_by(self, index: str) -> str:
-        """Names the index for a hot statement, where the database takes such advice."""
+        """Return the SQL that names an index for a hot statement, where the database takes such advice."""
         return self.dialect["indexed_by"].format(index)
 
     def announce(self) -> None:
@@ -179,7 +179,7 @@ class Database(ABC):
 
     @contextmanager
     def transaction(self, mode: Mode, *, dry_run: bool = False) -> Iterator[float]:
-        """All or nothing, and durable once it returns. With `dry_run` it is always rolled back."""
+        """Run a block as one transaction, durable once it returns. With `dry_run`, it is always rolled back."""
         self._notice_fork()
         with self._turn:
             if self._in_transaction:
@@ -227,17 +227,20 @@ def assignments(names: tuple[str, ...]) -> str:
 
 
 def literals(words: Sequence[str]) -> str:
-    """Our own constants as an SQL list. A partial index is only chosen for values in the statement's text."""
+    """Return our own constants as an SQL list. A partial index is only chosen for values in the statement's text."""
     return "(" + ", ".join(f"'{word}'" for word in words) + ")"
 
 
 def integers(ids: Collection[int]) -> str:
-    """Ids as an SQL list. There may be more of them than a statement can have parameters."""
+    """Return the ids as an SQL list. There may be more of them than a statement can have parameters."""
     return "(" + (", ".join(f"{each:d}" for each in ids) or "NULL") + ")"
 
 
 def conditions(tests: dict[str, Any]) -> tuple[str, list[Any]]:
-    """A WHERE clause and its parameters, from the tests that have a value. With a list, `= ?` means any of it."""
+    """Return a WHERE clause and its parameters, from the tests that have a value.
+
+    With a list, `= ?` means any of it.
+    """
     clauses, params = [], []
     for test, value in tests.items():
         if values := value if isinstance(value, list) else [] if value is None else [value]:
@@ -247,7 +250,7 @@ def conditions(tests: dict[str, Any]) -> tuple[str, list[Any]]:
 
 
 def latest(select: str, limit: int | None) -> str:
-    """The rows of `select` in order of id, or only the last `limit` of them."""
+    """Return the rows of `select` in order of id, or only the last `limit` of them."""
     if limit is None:
         return f"{select} ORDER BY id"
     return f"SELECT * FROM ({select} ORDER BY id DESC LIMIT {limit:d}) AS latest ORDER BY id"

@@ -93,14 +93,14 @@ class Postgres(Database):
         return f"{self._computer_name}:{self.workdir}"
 
     def origin(self) -> str:
-        """The ids of the database and of one table. A standby has the same ones, and a restored dump has not."""
+        """Return the ids of the database and of one table. A standby has the same ones, and a restored dump has not."""
         return self._origin(self.value("SELECT CAST(CAST('installation' AS regclass) AS oid)"))
 
     def _origin(self, table: int) -> str:
         return f"{self._connection.database_oid if self._connection else 0}.{table}"
 
     def _identify(self, token: str, origin: str, table: int) -> None:
-        """A restored copy gets a token of its own, and with it a work directory."""
+        """Note the installation's token. A restored copy gets one of its own, and with it a work directory."""
         self.is_copy = origin != self._origin(table)
         self.token = f"{token.partition('-')[0]}-{self._origin(table)}" if self.is_copy else token
 

@@ -44,7 +44,7 @@ def _write_privately(path: str, text: str) -> None:
 
 
 def _url(parts: dict[str, str]) -> str:
-    """A URL for these parameters, with what would be misread in its usual place put in the query."""
+    """Return a URL for these parameters, with what would be misread in its usual place put in the query."""
     rest = dict(parts)
     user = f"{quote(rest.pop('user'), safe='')}@" if rest.get("user") else ""
     host = rest.pop("host") if re.fullmatch(r"[\w.-]+", rest.get("host", "")) else ""
@@ -108,7 +108,7 @@ class Address:
         return found | {name: os.path.abspath(found[name]) for name in files}
 
     def for_jobs(self, workdir: str) -> str:
-        """A URL that holds no password, and that a job's own PG variables cannot send elsewhere."""
+        """Return a URL that holds no password, and that a job's own PG variables cannot send elsewhere."""
         keys = _keys_by_variable()
         parts = {keys[name]: value for name, value in self.variables().items() if name in keys} | self._public
         if "service" in parts:  # A service's file ranks above the variables, and below the URL.

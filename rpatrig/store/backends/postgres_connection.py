@@ -95,7 +95,7 @@ def _identify(connection: Connection) -> tuple[int, int]:
 
 
 def _shares_its_session(connection: Connection) -> bool:
-    """Whether a pooler moves us to another session between statements, or lends ours to someone else."""
+    """Return whether a pooler moves us to another session between statements, or lends ours to someone else."""
     if _identify(connection)[0] != connection.server_pid:
         return True
     # If the pool has no session for a second client, then ours has not gone back to it.

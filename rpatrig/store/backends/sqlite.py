@@ -133,14 +133,14 @@ class SQLite(Database):
         return connection
 
     def _make_companions_writable(self) -> None:
-        """Those made while the file was read-only got its mode, and would keep it read-only for good."""
+        """Make the -wal and -shm files writable. Any made while the file was read-only would keep it so for good."""
         for path in (f"{self.location}-wal", f"{self.location}-shm"):
             with suppress(OSError):
                 if not (mode := os.stat(path).st_mode) & stat.S_IWUSR:
                     os.chmod(path, stat.S_IMODE(mode) | stat.S_IWUSR)
 
     def _inode_now(self, *, to_write: bool = False) -> int | None:
-        """The file's inode, provided that it is safe to use."""
+        """Return the file's inode, provided that it is safe to use."""
         try:
             status = os.stat(self.location)
         except OSError:
@@ -162,7 +162,7 @@ class SQLite(Database):
             raise OutageError(cause, "Check the file, and try again.")
 
     def _hidden(self) -> bool:
-        """Whether a directory's permissions keep us from knowing if the file exists."""
+        """Return whether a directory's permissions keep us from knowing if the file exists."""
         try:
             os.stat(self.location)
         except OSError as error:
@@ -271,7 +271,7 @@ class SQLite(Database):
         self._close()  # The lock is the parent's until the parent lets go.
 
     def _take_lock(self) -> None:
-        """One writer at a time, through its commit and the checkpoint that a commit may run.
+        """Take the lock that admits one writer at a time, through its commit and any checkpoint that the commit runs.
 
         SQLite before 3.51.3 can lose a commit made while another process checkpoints. Waiting on this
         lock is also quicker and fairer than SQLite's own sleeping and polling.
