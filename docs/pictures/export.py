@@ -21,6 +21,7 @@ from rpatrig.engine.scheduler import passes
 from rpatrig.engine.setup import calendars, settings, triggers
 from rpatrig.model.items import NORMAL, Outcome
 from rpatrig.model.jobs import Ending
+from rpatrig.model.states import Failure, JobState
 from rpatrig.store import jobs
 
 HERE = Path(__file__).parent
@@ -67,8 +68,8 @@ def export(name, title, output):
     (HERE / f"{name}.svg").write_text(svg, encoding="utf-8")
 
 
-def rehearse_a_morning(path):
-    """Two hours on a pinned clock, so that the picture is the same each time. The jobs' commands are not run."""
+def play_a_morning(path):
+    """Play two hours on a pinned clock, so that the picture is the same each time. No job's command is run."""
     end = datetime.fromisoformat(NOW).timestamp()
     now, launcher, held = end - 2 * 3600 - 8, NoLauncher(), {}
     with closing(open_engine(path, lambda: now, create=True)) as engine:
@@ -84,9 +85,12 @@ def rehearse_a_morning(path):
             if minute in arrivals:
                 queue, count = arrivals[minute]
                 add_items.add_many(engine, queue, [(1, "{}", None, NORMAL, None, None)] * count)
-            for job in list(jobs.search(engine.db, state="running")):
+            for job in list(jobs.search(engine.db, state=JobState.RUNNING)):
                 if job.queue:
-                    done = [(item, Outcome("business" if item.id % 97 == 0 else None)) for item in held.get(job.id, [])]
+                    done = [
+                        (item, Outcome(Failure.BUSINESS if item.id % 97 == 0 else None))
+                        for item in held.get(job.id, [])
+                    ]
                     held[job.id] = Worker(engine, job.queue, job.id).step(done)
                 if not held.get(job.id) and (job.queue or now - job.started_at >= 180):
                     fails = job.trigger == "bank-feed" and 80 < minute < 90
@@ -100,7 +104,7 @@ def main():
     export("demo", "rpatrig demo", tour[: tour.rindex("\n", 0, tour.index("Queue triggers"))])
     with tempfile.TemporaryDirectory() as scratch:
         home = os.path.realpath(scratch)
-        rehearse_a_morning(f"{home}/rpatrig.db")
+        play_a_morning(f"{home}/rpatrig.db")
         status = coloured_output("status", RPATRIG_DB=f"{home}/rpatrig.db", RPATRIG_NOW=NOW)
     export("status", "rpatrig status", status.replace(home, "~"))
 

@@ -7,43 +7,43 @@ from typing import Annotated
 import typer
 
 from rpatrig.cli import invocation
-from rpatrig.cli.declaring import Commands, DbOption, Group
+from rpatrig.cli.parsing import Commands, DbOption, Group
 from rpatrig.model import locations
 from rpatrig.model.errors import UsageError
 
-# The module of this package that declares each first word, in the order of `--help`.
-MODULES = {
-    "trigger": "trigger",
-    "process": "process",
-    "queue": "queue",
-    "item": "item",
-    "job": "job",
-    "calendar": "calendar",
-    "tick": "running",
-    "daemon": "running",
-    "pause": "running",
-    "unpause": "running",
-    "status": "status",
-    "agenda": "agenda",
-    "events": "events",
-    "demo": "demo",
-    "simulate": "simulate",
-    "apply": "setup_files",
-    "export": "setup_files",
-    "service": "service",
-    "doctor": "doctor",
-    "backup": "backup",
-    "restore": "backup",
-    "copy-to": "copying",
-    "completion": "completion",
-    "settings": "settings",
-    "account": "fleet",
-    "machine": "fleet",
-    "host": "fleet",
-    "folder": "fleet",
-}
+# In the order of `--help`. Each has the file of its name in commands/.
+FIRST_WORDS = (
+    "trigger",
+    "process",
+    "queue",
+    "item",
+    "job",
+    "calendar",
+    "tick",
+    "daemon",
+    "pause",
+    "unpause",
+    "status",
+    "agenda",
+    "events",
+    "demo",
+    "simulate",
+    "apply",
+    "export",
+    "service",
+    "doctor",
+    "backup",
+    "restore",
+    "copy-to",
+    "completion",
+    "settings",
+    "account",
+    "machine",
+    "host",
+    "folder",
+)
 # Modules that add verbs to a noun. They are loaded only when its own module lacks the verb.
-_MORE_VERBS = {"trigger": ("why", "trigger_import")}
+_MORE_VERBS = {"trigger": ("trigger_why", "trigger_import")}
 _HELP = """Time and queue triggers that run real commands, on one SQLite file and with no server.
 
 \b
@@ -88,18 +88,18 @@ def _group(callback: Callable[..., None], help_text: str) -> typer.Typer:
 
 
 def declared(word: str, verb: str = "") -> Commands:
-    """The commands under a noun, or those among which a command without a verb is."""
-    module = import_module(f"rpatrig.cli.{MODULES[word]}")
-    commands: Commands = getattr(module, f"{word}_commands", None) or module.commands
+    """Load a first word's file, and return the commands that it declares."""
+    commands: Commands = import_module(f"rpatrig.cli.commands.{word.replace('-', '_')}").commands
     if verb not in commands.by_name:
         for name in _MORE_VERBS.get(word, ()):
-            import_module(f"rpatrig.cli.{name}")
+            import_module(f"rpatrig.cli.commands.{name}")
     return commands
 
 
 def build(noun: str = "", verb: str = "") -> typer.Typer:
+    """Build the parser for one noun and verb or, where none is known, for all of them."""
     app = _group(_root, _HELP)
-    for word in [noun] if noun in MODULES else MODULES:
+    for word in [noun] if noun in FIRST_WORDS else FIRST_WORDS:
         commands = declared(word, verb)
         if word in commands.by_name and not commands.help:
             commands.register(app, word)
@@ -120,6 +120,7 @@ def _leading_words(arguments: list[str]) -> list[str]:
 
 
 def run(arguments: list[str]) -> int:
+    """Parse the arguments, run the command, and return its exit status."""
     noun, verb = _leading_words(arguments)
     if noun in ("trigger", "process") and verb in ("add", "edit") and "--" in arguments:
         split = arguments.index("--")

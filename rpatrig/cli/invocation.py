@@ -1,4 +1,4 @@
-"""This run's database, and the transactions that commands make on it."""
+"""The database that this command was given, and the transactions that it makes on it."""
 
 import sys
 import time
@@ -10,8 +10,9 @@ from zoneinfo import ZoneInfo
 
 from rpatrig.cli import output
 from rpatrig.engine import installation
+from rpatrig.engine.reports import queries
 from rpatrig.engine.transaction import Engine, Txn
-from rpatrig.model import times, values
+from rpatrig.model import values
 from rpatrig.model.caller import Caller
 from rpatrig.model.errors import (
     InvalidError,
@@ -20,7 +21,6 @@ from rpatrig.model.errors import (
     UnconfirmedError,
     UsageError,
 )
-from rpatrig.store import catalog
 from rpatrig.system import surroundings
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ _engine: Engine | None = None
 
 
 def use_database(location: str | None) -> None:
+    """Note the value of --db, and refuse a second one that differs."""
     global _location
     if None not in (location, _location) and location != _location:
         raise UsageError("--db is given twice, with different values.", "It takes only one.")
@@ -47,10 +48,12 @@ def caller() -> Caller:
 
 
 def location() -> str:
+    """Return the database's path or address."""
     return installation.locate(_location, caller())
 
 
 def engine(*, create: bool = False, upgrade: bool = True) -> Engine:
+    """Open the database on first use, and return the same engine from then on."""
     global _engine
     if _engine is None:
         _engine = installation.connect(location(), caller(), create=create, upgrade=upgrade)
@@ -63,10 +66,11 @@ def close() -> None:
 
 
 def zone() -> ZoneInfo:
-    return times.zone(catalog.settings(engine().db).timezone)
+    return queries.zone(engine())
 
 
 def is_new() -> bool:
+    """Return whether the state file does not exist yet."""
     return _engine is None and installation.is_missing(location())
 
 
@@ -75,7 +79,7 @@ def _stand_in() -> Engine:
 
 
 def read(query: Callable[[Txn], T], *, optional: bool = False) -> T:
-    """Ask something. With `optional`, a database that is not set up yet answers as a new one would."""
+    """Run a query in a read transaction. With `optional`, a missing database answers as a new one would."""
     try:
         source = engine()
     except NotFoundError:
@@ -86,8 +90,11 @@ def read(query: Callable[[Txn], T], *, optional: bool = False) -> T:
         return query(tx)
 
 
-def moment(*, optional: bool = False, needed: bool = True) -> Txn:
-    """The database and the time, with no transaction open: a long list that is read slowly holds nothing up."""
+def view(*, optional: bool = False, needed: bool = True) -> Txn:
+    """Return a `Txn` whose transaction has ended, so that a long list that is read slowly holds nothing up.
+
+    Unless the database is `needed`, it is that of a new installation in memory.
+    """
     if needed:
         return read(lambda tx: tx, optional=optional)
     with _stand_in().transaction("read") as tx:
@@ -96,24 +103,30 @@ def moment(*, optional: bool = False, needed: bool = True) -> Txn:
 
 def write(action: Callable[[Txn], T], *, create: bool = False, dry_run: bool = False) -> T:
     """Make a change, and pass on its notes. With `create`, the state file is made if the change is sound."""
-    target = None
+    global _engine
     if create and is_new():
-        target = _stand_in()
-        if not dry_run:
-            with target.transaction("write") as tx:
-                action(tx)
-            target = None
-    with (target or engine(create=create)).transaction("write", dry_run=dry_run) as tx:
+        from rpatrig.engine.setup import first_change
+
+        target = first_change.open_for(action, location(), caller(), dry_run=dry_run)
+        _engine = None if dry_run else target
+    else:
+        target = engine(create=create)
+    with target.transaction("write", dry_run=dry_run) as tx:
         result = action(tx)
+    say_notes(tx, dry_run=dry_run)
+    return result
+
+
+def say_notes(tx: Txn, *, dry_run: bool = False) -> None:
+    """Print what a finished transaction has to tell the user."""
     for note in tx.notes:
         output.say(note)
     if tx.jobs_created and not dry_run:
         explain_how_jobs_start()
-    return result
 
 
 def persisting(attempt: Callable[[], T]) -> T:
-    """Try again and again while the database is away, for a result that would otherwise be lost."""
+    """Retry for as long as the database is away. This is for a result that would otherwise be lost."""
     reported = None
     while True:
         try:
@@ -143,18 +156,19 @@ def confirming(attempt: Callable[[bool], T], *, yes: bool) -> T:
 
 
 def explain_how_jobs_start() -> None:
+    """Tell a person at a terminal what pending jobs wait for, if a pause or the lack of a daemon holds them."""
     if not sys.stderr.isatty():
         return
     with engine().transaction("read") as tx:
-        if catalog.installation(tx.db).all_paused:
+        if queries.is_all_paused(tx):
             output.say("Everything is paused, so jobs wait for `rpatrig unpause`.")
-        elif not tx.db.has_listener():
+        elif not queries.has_daemon(tx):
             output.say("No daemon is running: pending jobs start with the next `rpatrig tick` or `rpatrig daemon`.")
 
 
 @contextmanager
 def opened(name: str) -> Iterator[BinaryIO]:
-    """A file that a user named, or standard input for `-`."""
+    """Open a file that a user named, or standard input for `-`."""
     if name == "-":
         yield sys.stdin.buffer
     else:
@@ -163,6 +177,7 @@ def opened(name: str) -> Iterator[BinaryIO]:
 
 
 def reading(encoding: str | None, date_order: str | None, skip_rows: int) -> "Reading":
+    """Gather the options that say how to read a file."""
     from rpatrig.formats.text import Reading
 
     return Reading(encoding, date_order and values.one_of(date_order, ("dmy", "mdy")), skip_rows)

@@ -19,7 +19,7 @@ _HIDDEN_ARGUMENTS = "RPATRIG_HIDDEN_ARGUMENTS"
 
 
 def _arguments() -> list[str]:
-    """The arguments. If one holds a database password, the program first starts again without it, for `ps`."""
+    """Return the arguments. If one holds a database password, first start again without it, so `ps` shows none."""
     if hidden := os.environ.pop(_HIDDEN_ARGUMENTS, None):
         return list(json.loads(hidden))
     given = sys.argv[1:]
@@ -38,7 +38,7 @@ def _arguments() -> list[str]:
 def _dispatch(arguments: list[str]) -> int:
     if arguments == ["tick"]:
         # Cron runs this every minute, and it has nothing to parse.
-        from rpatrig.cli.ticking import run_tick
+        from rpatrig.cli.bare_tick import run_tick
 
         run_tick()
         return 0
@@ -69,6 +69,7 @@ def _status(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    """Run the command that the arguments name, and exit with its status."""
     gc.set_threshold(50_000)  # Imports and bulk adds make many objects, and hardly any garbage.
     output.prepare_streams()
     status = _status(_arguments())

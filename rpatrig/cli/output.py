@@ -1,4 +1,4 @@
-"""Every way out: messages, tables, JSON and CSV. Users' text stays text on each."""
+"""Printing messages, tables, JSON and CSV. In none of them can users' text act on a terminal or a spreadsheet."""
 
 import io
 import os
@@ -9,15 +9,16 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from rpatrig.model.errors import RpatrigError
-from rpatrig.model.json_output import Time, to_json
+from rpatrig.model.events import Level
+from rpatrig.model.json_output import UNSAFE_CHARACTERS, Time, to_json
+from rpatrig.model.states import HostStatus, ItemState, JobState
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-Document = Mapping[str, object]
+Row = Mapping[str, object]
 
-# Controls, line separators, and the marks that make a terminal draw text in another order.
-_ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ACTIVE = re.compile(f"[\0-\x1f{UNSAFE_CHARACTERS}]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 _PAGE = 500
 # Nobody has to meet these until they set one.
@@ -29,11 +30,14 @@ _UNREMARKABLE = {
     "host": "local",
     "priority": "normal",
 }
-STYLES = {
-    **dict.fromkeys(("successful", "connected", "enabled"), "green"),
-    **dict.fromkeys(("faulted", "failed", "abandoned", "error", "unresponsive"), "red"),
-    **dict.fromkeys(("warning", "stopped", "stopping", "terminating", "suspended", "disabled"), "yellow"),
-    **dict.fromkeys(("running", "in-progress"), "cyan"),
+STYLES: dict[str, str] = {
+    **dict.fromkeys((JobState.SUCCESSFUL, HostStatus.CONNECTED, "enabled"), "green"),
+    **dict.fromkeys(
+        (JobState.FAULTED, ItemState.FAILED, ItemState.ABANDONED, Level.ERROR, HostStatus.UNRESPONSIVE), "red"
+    ),
+    **dict.fromkeys((JobState.STOPPED, JobState.STOPPING, JobState.TERMINATING, JobState.SUSPENDED), "yellow"),
+    **dict.fromkeys((Level.WARNING, "disabled"), "yellow"),
+    **dict.fromkeys((JobState.RUNNING, ItemState.IN_PROGRESS), "cyan"),
 }
 
 
@@ -44,6 +48,7 @@ class Listing(NamedTuple):
 
 
 def prepare_streams() -> None:
+    """Make the standard streams UTF-8, and open any that the caller has closed."""
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # Closed by the caller. Left so, a database could get its descriptor.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
@@ -53,12 +58,13 @@ def prepare_streams() -> None:
 
 
 def safe(text: object) -> str:
-    """Text with whatever a terminal would act on spelled out, a line break too."""
+    """Escape whatever a terminal would act on, including line breaks."""
     text = str(text)
     return text if text.isprintable() else _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(text: str) -> None:
+    """Print a message on standard error."""
     print(safe(text), file=sys.stderr, flush=True)
 
 
@@ -69,18 +75,19 @@ def error(failure: RpatrigError) -> None:
 
 
 def console(file: TextIO | None = None) -> "Console":
-    """For drawing. It reads no markup, so pass it `Text` made from `safe` strings."""
+    """Create a console to draw on. It reads no markup, so pass it `Text` made from `safe` strings."""
     from rich.console import Console
 
     return Console(file=file, markup=False, emoji=False, highlight=False)
 
 
 def emit(value: object) -> None:
+    """Print a value as one line of JSON."""
     print(to_json(value))
 
 
 def cell(value: object) -> str:
-    """A value in a few words, for people."""
+    """Format a value in a few words, for people."""
     if isinstance(value, Time):
         return f"{value[:10]} {value[11:19]}"
     if isinstance(value, bool):
@@ -96,8 +103,8 @@ def _worth_showing(key: str, value: object) -> bool:
     return cell(value) != "" and value != _UNREMARKABLE.get(key)
 
 
-def show(document: Document, *, as_json: bool) -> None:
-    """One thing, a line to each of its values."""
+def show(document: Row, *, as_json: bool) -> None:
+    """Print one thing, with a line for each of its values."""
     if as_json:
         emit(document)
         return
@@ -108,15 +115,15 @@ def show(document: Document, *, as_json: bool) -> None:
 
 
 def done(document: object, message: str, *, as_json: bool) -> None:
-    """The result of a change: the thing itself with --json, and otherwise a message."""
+    """Print the result of a change: the thing itself with --json, and otherwise a message."""
     if as_json:
         emit(document)
     else:
         say(message)
 
 
-def show_list(rows: Iterable[Document], columns: Sequence[str], listing: Listing, nothing: str) -> None:
-    """Rows as they come, in bounded memory. A table has only `columns`; JSON and CSV have every key."""
+def show_list(rows: Iterable[Row], columns: Sequence[str], listing: Listing, nothing: str) -> None:
+    """Print rows as they come, in bounded memory. A table has only `columns`; JSON and CSV have every key."""
     rows = islice(rows, listing.limit)
     if listing.json:
         emit_array(rows)
@@ -127,6 +134,7 @@ def show_list(rows: Iterable[Document], columns: Sequence[str], listing: Listing
 
 
 def emit_array(rows: Iterable[object]) -> None:
+    """Print a JSON array, a row to a line, as the rows come."""
     separator = "[\n"
     for row in rows:
         sys.stdout.write(separator + to_json(row))
@@ -144,7 +152,7 @@ def _csv_cell(value: object) -> object:
     return f"'{value}" if formula and not _NUMBER.fullmatch(value) else value
 
 
-def _write_csv(rows: Iterator[Document], columns: Sequence[str]) -> None:
+def _write_csv(rows: Iterator[Row], columns: Sequence[str]) -> None:
     import csv
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
@@ -153,7 +161,7 @@ def _write_csv(rows: Iterator[Document], columns: Sequence[str]) -> None:
     writer.writerows(map(_csv_cell, row.values()) for row in chain([first] if first else [], rows))
 
 
-def table(rows: Iterable[Document], columns: Sequence[str]) -> bool:
+def table(rows: Iterable[Row], columns: Sequence[str]) -> bool:
     """Draw a table, a page at a time, and say whether it had a row. A column with nothing to say is left out."""
     rows = iter(rows)
     pages = 0

@@ -6,8 +6,10 @@ from typing import Any
 
 Document = dict[str, Any]
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-# JSON lets these through unescaped, but terminals act on them.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# The inside of a character class: what terminals act on, though JSON lets it through unescaped. These are the upper
+# controls, line separators, the marks that draw text in another order, and lone surrogates.
+UNSAFE_CHARACTERS = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_UNSAFE = re.compile(f"[{UNSAFE_CHARACTERS}]")
 
 
 class Verbatim(str):

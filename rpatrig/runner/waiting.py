@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from rpatrig.engine.jobs import start_jobs
+from rpatrig.engine.reports import queries
 from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.model.definitions import Host
@@ -13,7 +14,7 @@ from rpatrig.model.errors import RpatrigError
 from rpatrig.runner import alert_command
 from rpatrig.runner.posix import detach
 from rpatrig.runner.posix.launcher import ProcessLauncher
-from rpatrig.store import catalog, jobs
+from rpatrig.store import catalog
 
 _LONGEST_HEARTBEAT = 30.0
 
@@ -26,8 +27,8 @@ def _is_owner(engine: Engine) -> bool:
     return True
 
 
-def changes(engine: Engine, interval: float = 0.25) -> Iterator[None]:
-    """Yields at once, then whenever something may have changed."""
+def watch(engine: Engine, interval: float = 0.25) -> Iterator[None]:
+    """Yield at once, and then whenever something may have changed."""
     while not _is_owner(engine):  # Listening would leave a file of ours among the owner's.
         yield
         time.sleep(interval)
@@ -39,9 +40,9 @@ def changes(engine: Engine, interval: float = 0.25) -> Iterator[None]:
 
 
 def until(engine: Engine, done: Callable[[Txn], bool], each_time: Callable[[], None] = lambda: None) -> None:
-    """Wait, keeping this computer's jobs up to date: one whose supervisor has died would never end otherwise."""
+    """Wait until `done`, settling this computer's jobs meanwhile: one whose supervisor died would never end."""
     launcher = ProcessLauncher(engine)
-    for _ in changes(engine):
+    for _ in watch(engine):
         if _is_owner(engine):
             passes.settle_jobs(engine, launcher)
         with engine.transaction("read") as tx:
@@ -51,25 +52,21 @@ def until(engine: Engine, done: Callable[[Txn], bool], each_time: Callable[[], N
             return
 
 
-def running_on(tx: Txn, host: str | None) -> int:
-    busy = jobs.count_active(tx.db, "host")
-    return busy.total() if host is None else busy[host]
-
-
 def heartbeat_due(tx: Txn, host: Host) -> bool:
+    """Return whether the host must make a pass now to go on counting as connected."""
     interval = min(_LONGEST_HEARTBEAT, tx.settings.host_timeout / 3)
     return host.seen_at is None or abs(tx.now - host.seen_at) >= interval
 
 
-def work_off(engine: Engine, host_name: str, *, start: bool) -> None:
+def run_until_idle(engine: Engine, host_name: str, *, start: bool) -> None:
     """Stay until this host has no job running and none that it can start. No schedule fires meanwhile."""
     launcher = ProcessLauncher(engine)
-    for _ in changes(engine):
+    for _ in watch(engine):
         detach.reap()
         with engine.transaction("read") as tx:
             host = catalog.get(tx.db, Host, host_name)
             startable = start and start_jobs.has_work(tx, host)
-            if not startable and not running_on(tx, host_name):
+            if not startable and not queries.count_running(tx, host_name):
                 return
             needs_pass = startable or heartbeat_due(tx, host) or passes.tend_jobs(tx, launcher)
         if needs_pass:

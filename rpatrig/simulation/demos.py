@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rpatrig.model.options import Given
 from rpatrig.model.times import DAY, HOUR, MINUTE
 from rpatrig.simulation.narration import Figures
-from rpatrig.simulation.run import Run
 from rpatrig.simulation.scenario import CALENDAR, MONDAY, QUEUE, Arrivals, Edit, Place, Scenario
+from rpatrig.simulation.simulated_run import SimulatedRun
 
 
 class Demo(NamedTuple):
@@ -17,7 +17,7 @@ class Demo(NamedTuple):
     narration: str
     scenarios: tuple[Scenario, ...]
 
-    def narrate(self, runs: Sequence[Run]) -> str:
+    def narrate(self, runs: Sequence[SimulatedRun]) -> str:
         return self.narration.format(*map(Figures, runs))
 
 

@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 from rpatrig.model import times
 from rpatrig.model.states import JobState
-from rpatrig.simulation.run import Run
+from rpatrig.simulation.simulated_run import SimulatedRun
 
 
 def span(seconds: float) -> str:
-    """A duration, no more exact than its size deserves."""
+    """Format a duration, no more exactly than its size deserves."""
     if seconds >= times.HOUR:
         return times.format_duration(round(seconds / times.MINUTE) * times.MINUTE)
     return times.format_duration(round(seconds, 3 if seconds < 1 else 1 if seconds < times.MINUTE else 0))
 
 
-def wall_time(run: Run, moment: float) -> datetime:
+def wall_time(run: SimulatedRun, moment: float) -> datetime:
     return datetime.fromtimestamp(run.origin + moment, times.zone(run.scenario.zone))
 
 
-def when(run: Run, moment: float) -> str:
-    """Queues are timed from the start, and schedules by the clock on the wall."""
+def when(run: SimulatedRun, moment: float) -> str:
+    """Format a moment: as the time since the start for a queue, and as the time of day for a schedule."""
     if run.scenario.has_queue:
         return span(moment)
     day, zone = ("%a " if run.length > times.DAY else ""), (" %Z" if run.scenario.zone != "UTC" else "")
@@ -43,7 +43,7 @@ class Round(NamedTuple):
     ended: int
 
 
-def _rounds(run: Run) -> list[Round]:
+def _rounds(run: SimulatedRun) -> list[Round]:
     found, seen = [], 0
     for (moment, _), group in groupby(run.jobs, lambda job: (job.created, job.trigger)):
         earlier, created = run.jobs[:seen], len(list(group))
@@ -57,7 +57,7 @@ def _rounds(run: Run) -> list[Round]:
 class Figures:
     """What a narration may quote of a run, as `{0.starts}` or `{1.rounds[0].created}`."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: SimulatedRun) -> None:
         scenario, decisions = run.scenario, run.decisions()
         self.triggers, self.trigger = run.triggers, next(iter(run.triggers.values()))
         self.arrivals, self.runtimes = scenario.arrivals, scenario.runtimes

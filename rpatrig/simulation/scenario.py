@@ -26,7 +26,7 @@ class Arrivals(NamedTuple):
     one_by_one: bool = False
 
     def batches(self) -> Iterator[tuple[float, int]]:
-        """When each add happens, and how many items it brings. Fractions of an item are carried forward."""
+        """Yield when each add happens, and how many items it brings. Fractions of an item are carried forward."""
         added = 0
         while added < self.items:
             second = ceil(Fraction(added + 1) / self.rate) if self.rate else 0

@@ -21,14 +21,15 @@ from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import queue_trigger
 from rpatrig.model import times
 from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Account, Machine, Trigger
+from rpatrig.model.events import EventKind
 from rpatrig.model.items import NORMAL, NewItem, Outcome
 from rpatrig.model.jobs import Ending, Job, Launch
 from rpatrig.model.states import EndKind
-from rpatrig.simulation.run import JobSpan, Run, Series
 from rpatrig.simulation.scenario import CALENDAR, PROCESS, QUEUE, Arrivals, Edit, Scenario
+from rpatrig.simulation.simulated_run import JobSpan, Series, SimulatedRun
 from rpatrig.store import events, jobs
-from rpatrig.store import triggers as stored_triggers
 from rpatrig.store.backends.sqlite import MEMORY
+from rpatrig.store.triggers import next_due, of_queue
 
 LONGEST = 366 * times.DAY
 # Within one instant, users act first, then jobs, and then the daemon.
@@ -91,7 +92,7 @@ class _Simulator:
     def close(self) -> None:
         self._engine.close()
 
-    def run(self) -> Run:
+    def run(self) -> SimulatedRun:
         with self._engine.transaction("write") as tx:
             added = install(tx, self._scenario)
         for arrivals in self._scenario.arrivals:
@@ -100,14 +101,14 @@ class _Simulator:
             self._plan(edit.at, _USER, partial(self._edit, edit))
         self._play()
         db = self._engine.db
-        return Run(
+        return SimulatedRun(
             self._scenario,
             self._origin,
             self._scenario.until or self._now,
             tx.settings,
             added,
             [self._span(job) for job in jobs.search(db)],
-            [event for event in events.search(db, events.Filter()) if event.kind != "audit"],
+            [event for event in events.search(db, events.Filter()) if event.kind != EventKind.AUDIT],
             self._backlog,
             sorted(self._waits),
             self._last_item_done,
@@ -121,7 +122,7 @@ class _Simulator:
         until = self._scenario.until
         while self._agenda or until or self._more_can_happen():
             planned = self._agenda[0][0] if self._agenda else inf
-            due = max(self._now, (stored_triggers.next_due(self._engine.db) or inf) - self._origin)
+            due = max(self._now, (next_due(self._engine.db) or inf) - self._origin)
             if min(planned, due) > (until or LONGEST):
                 return
             self._now = min(planned, due)
@@ -131,11 +132,11 @@ class _Simulator:
                 self._pass()
 
     def _more_can_happen(self) -> bool:
-        """With no job running and no item to come: whether time alone may still get the rest worked off."""
+        """Return whether time alone may get the rest done, when no job is running and no item is to come."""
         with self._engine.transaction("read") as tx:
-            if not self._backlog.last or not (trigger := stored_triggers.of_queue(tx.db, QUEUE)):
+            if not self._backlog.last or not (trigger := of_queue(tx.db, QUEUE)):
                 return False
-            return trigger.max_wait is not None or queue_trigger.assess(tx, trigger).kind != "too-few"
+            return trigger.max_wait is not None or queue_trigger.assess(tx, trigger).kind != EventKind.TOO_FEW
 
     def _pass(self) -> None:
         passes.make_pass(self._engine, LOCAL_HOST, self._launcher)
@@ -198,7 +199,7 @@ class _Simulator:
         return JobSpan(job.id, job.trigger, job.state, created, started, ended, runtime, self._items_of[job.id])
 
 
-def simulate(scenario: Scenario, on_item: Callable[[], None] = lambda: None) -> Run:
+def simulate(scenario: Scenario, on_item: Callable[[], None] = lambda: None) -> SimulatedRun:
     """Play a scenario to its end. `on_item` is called whenever an item is done."""
     with closing(_Simulator(scenario, on_item)) as simulator:
         return simulator.run()

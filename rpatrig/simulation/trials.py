@@ -18,6 +18,7 @@ from rpatrig.model.errors import (
     UsageError,
 )
 from rpatrig.model.options import TRIGGER, Given, Option
+from rpatrig.model.states import TriggerKind
 from rpatrig.model.wording import quoted
 from rpatrig.rules.scaling import Limits, Load, Scaling, scale
 from rpatrig.simulation.scenario import MONDAY, QUEUE, Arrivals, Scenario
@@ -44,7 +45,9 @@ def _time_of_day(raw: object, origin: values.Origin) -> str:
 
 
 QUEUE_OPTIONS = {
-    name: option._replace(only=None) for name, option in TRIGGER.items() if option.only == "queue" and name != "queue"
+    name: option._replace(only=None)
+    for name, option in TRIGGER.items()
+    if option.only == TriggerKind.QUEUE and name != "queue"
 }
 WORKLOAD = {
     option.name: option
@@ -75,11 +78,12 @@ class Rule(NamedTuple):
 
 
 def with_options(given: Given) -> Scenario:
+    """Return a scenario with one queue trigger that has these options."""
     return Scenario({"trial": {"queue": QUEUE, **given}})
 
 
 def rule_of(scenario: Scenario) -> Rule:
-    """Add the scenario's trigger to an empty installation, which refuses what `trigger add` would."""
+    """Return the scaling rule of the scenario's trigger, and refuse whatever `trigger add` would."""
     with closing(open_engine(MEMORY, create=True)) as engine, engine.transaction("write") as tx:
         (trigger,) = install(tx, scenario).values()
         _, limits = queue_trigger.measure(tx, trigger)
@@ -136,7 +140,7 @@ def _compared(texts: list[str]) -> dict[str, list[str]]:
 
 
 def plan(given: Given, compare: list[str]) -> list[Scenario]:
-    """A scenario for each combination of the compared values. What is wrong or too large is refused before any runs."""
+    """Return a scenario for each combination of the compared values, and refuse any that is wrong or too large."""
     compared = _compared(compare)
     if (runs := prod(map(len, compared.values()))) > MOST_RUNS:
         raise InvalidError(f"--compare asks for {runs:,} runs, over the limit of {MOST_RUNS}.", "Give fewer values.")

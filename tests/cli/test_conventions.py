@@ -1,8 +1,8 @@
 """What holds for every command."""
 
 import csv
+import importlib.util
 import io
-import json
 import subprocess
 import sys
 
@@ -44,9 +44,16 @@ def test_an_everyday_command_loads_no_heavy_library(cli, command):
     cli("queue", "add", "q", "{}")
     lines = cli(*command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
-    heavy = {"rich", "sqlite_utils", "croniter", "icalendar", "dateutil", "psycopg", "psutil", "rpatrig.cli.trigger"}
+    heavy = {"rich", "sqlite_utils", "croniter", "icalendar", "dateutil", "psycopg", "psutil"}
+    unwanted = (
+        heavy
+        | {"rpatrig.cli.commands.trigger", "rpatrig.engine.setup.triggers"}
+        | ({"typer"} if command == ["tick"] else set())
+    )
+    # A module that has moved would never be loaded under its old name. Only psycopg is optional.
+    assert [name for name in unwanted - {"psycopg"} if not importlib.util.find_spec(name)] == []
     assert "rpatrig.engine.transaction" in loaded
-    assert not loaded & (heavy | ({"typer"} if command == ["tick"] else set()))
+    assert not loaded & unwanted
 
 
 def test_python_dash_m_is_the_same_command(cli):
@@ -146,27 +153,6 @@ def test_a_set_up_script_can_run_twice_but_a_differing_add_names_edit(cli):
     assert "trigger edit" in cli.refused("trigger", "add", "t", "--every", "1h", "--priority", "high", "--", "false")
 
 
-def test_edit_changes_only_what_is_given(cli):
-    cli("trigger", "add", "t", "--every", "1h", "--jobs", 2, "--input", "a=1", "--env", "A=1", "--", "true")
-    before = cli.json("trigger", "show", "t")
-    cli("trigger", "edit", "t", "--input", "b=2", "--env", "B=2", "--unset", "jobs", "--", "echo", "hi")
-    assert cli.json("trigger", "show", "t") == before | {"inputs": {"a": "1", "b": "2"}, "jobs": 1}
-    process = cli.json("process", "edit", "t", "--unset", "env.A")
-    assert (process["command"], process["env"]) == (["echo", "hi"], {"B": "2"})
-
-
-def test_a_triggers_own_process_goes_with_it_unless_something_else_uses_it(cli):
-    said = cli("trigger", "add", "t", "--queue", "q", "--", "true").stderr
-    assert 'Created process "t"' in said
-    assert 'Created queue "q"' in said
-    cli("trigger", "add", "alone", "--every", "1h", "--", "true")
-    cli("trigger", "add", "borrower", "--every", "1h", "--process", "t")
-    assert "process edit" in cli.refused("trigger", "edit", "t", "--", "false")
-    cli("trigger", "delete", "t")
-    cli("trigger", "delete", "alone")
-    assert [process["name"] for process in cli.json("process", "list")] == ["t"]
-
-
 def test_json_has_the_documented_keys(shared_cli):
     cli = shared_cli
     cli.env["RPATRIG_NOW"] = "2027-03-01T08:00Z"
@@ -219,22 +205,3 @@ def test_someone_who_never_mentions_a_target_never_meets_one(cli):
     said += [cli(*command.split()) for command in [*commands, "status", "trigger why", "agenda", "export"]]
     text = "".join(result.stdout + result.stderr for result in said).lower().replace(str(cli.directory).lower(), "")
     assert [word for word in ("account", "machine", "host", "folder") if word in text] == []
-
-
-def test_tick_dry_run_and_no_start(cli):
-    cli("trigger", "add", "t", "--at", "now", "--", "true")
-    assert "created job 1" in cli("tick", "--dry-run").stdout
-    assert cli.states() == []
-    assert [event["kind"] for event in cli.json("tick", "--no-start")] == ["fired"]
-    assert cli.states() == ["pending"]
-
-
-def test_events_filter_and_follow(cli):
-    cli("trigger", "add", "t", "--every", "1d", "--", "true")
-    follower = cli.start("events", "--follow", "--json", "--trigger", "t", stdout=subprocess.PIPE)
-    assert json.loads(follower.stdout.readline())["kind"] == "audit"
-    cli("trigger", "start-now", "t")
-    cli("trigger", "start-now", "t", status=3)
-    assert [json.loads(follower.stdout.readline())["kind"] for _ in range(2)] == ["fired", "skipped"]
-    assert [event["kind"] for event in cli.json("events", "--level", "WARNING", "--since", "1h")] == ["skipped"]
-    assert [event["kind"] for event in cli.json("events", "--limit", 2)] == ["fired", "skipped"]

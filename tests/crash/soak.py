@@ -90,9 +90,10 @@ def main():
     # Loaded once, for every forked process to share.
     import rpatrig.api.connection
     import rpatrig.cli.app
-    import rpatrig.cli.queue
-    import rpatrig.cli.running
-    import rpatrig.cli.trigger
+    import rpatrig.cli.commands.daemon
+    import rpatrig.cli.commands.queue
+    import rpatrig.cli.commands.tick
+    import rpatrig.cli.commands.trigger
     import rpatrig.rules.schedule.occurrences  # noqa: F401
 
     with ExitStack() as cleanup:

@@ -6,10 +6,15 @@ from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
+from rpatrig.engine.reports import shapes
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import schedules
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
+from rpatrig.model.errors import InvalidError
+from rpatrig.model.json_output import Document
+from rpatrig.model.states import TriggerKind
+from rpatrig.model.wording import quoted
 from rpatrig.rules.schedule.occurrences import Occurrence, Schedule
 from rpatrig.store import catalog, overview
 
@@ -17,25 +22,28 @@ from rpatrig.store import catalog, overview
 _SCHEDULES_KEPT = 2000
 
 
-class Entry(NamedTuple):
+class AgendaLine(NamedTuple):
     trigger: Trigger
     occurrence: Occurrence
     times: int  # above 1, it stands for the rest of its day
     last: float
 
 
-def _rest_of_day(tx: Txn, trigger: Trigger, plan: Schedule, first: Occurrence, until: float) -> Entry:
-    """A day is open or closed as a whole, so all its times share the fate of the first."""
+def _rest_of_day(tx: Txn, trigger: Trigger, plan: Schedule, first: Occurrence, until: float) -> AgendaLine:
+    """Fold the rest of a day's times into one line.
+
+    A day is open or closed as a whole, so all its times share the fate of the first.
+    """
     midnight = times.next_midnight(first.at, times.zone(trigger.timezone))
     until = min(until, midnight - 1, (trigger.disable_at or inf) - 1)
     if first.action != "fire":
         plan = schedules.schedule(tx, trigger._replace(calendar=None))
     last = plan.last_firing(first.at - 1, until) or first
-    return Entry(trigger, first, plan.count_firings(first.at - 1, until), last.at)
+    return AgendaLine(trigger, first, plan.count_firings(first.at - 1, until), last.at)
 
 
-def entries(tx: Txn, until: float, only: Trigger | None = None, fold_above: int | None = None) -> Iterator[Entry]:
-    """The enabled triggers' times from now to `until`, as they are worked out.
+def entries(tx: Txn, until: float, only: Trigger | None = None, fold_above: int | None = None) -> Iterator[AgendaLine]:
+    """Yield the enabled triggers' times from now to `until`, as they are worked out.
 
     A trigger with more than `fold_above` times left in a day gets one entry for them, counted and not walked.
     """
@@ -43,7 +51,7 @@ def entries(tx: Txn, until: float, only: Trigger | None = None, fold_above: int 
     @lru_cache(_SCHEDULES_KEPT)
     def planned(name: str) -> tuple[Trigger, Schedule] | None:
         trigger = catalog.find(tx.db, Trigger, name)  # It may be deleted or edited while the list is read.
-        return (trigger, schedules.schedule(tx, trigger)) if trigger and trigger.queue is None else None
+        return (trigger, schedules.schedule(tx, trigger)) if trigger and trigger.kind == TriggerKind.TIME else None
 
     # Each trigger has no time before its place in the heap, so it is not even loaded until then.
     due = overview.schedules_due(tx.db, until, only and only.name)
@@ -58,10 +66,43 @@ def entries(tx: Txn, until: float, only: Trigger | None = None, fold_above: int 
         if (occurrence := next(coming, None)) and occurrence.at == earliest <= until:
             if trigger.counts_working_days and occurrence.stands_for and schedules.has_fired(tx, trigger, occurrence):
                 occurrence = Occurrence(occurrence.at, "skip", (), "it has already fired")
-            entry = Entry(trigger, occurrence, 1, occurrence.at)
+            entry = AgendaLine(trigger, occurrence, 1, occurrence.at)
             if fold_above and (day := _rest_of_day(tx, trigger, plan, occurrence, until)).times > fold_above:
                 entry, coming = day, plan.occurrences(day.last)
             yield entry
             occurrence = next(coming, None)
         if occurrence and occurrence.at <= until:
             heapq.heappush(heap, (occurrence.at, name))
+
+
+def time_trigger(tx: Txn, name: str) -> Trigger:
+    """Return the trigger of this name, and refuse one that has no schedule."""
+    trigger = catalog.get(tx.db, Trigger, name)
+    if trigger.kind != TriggerKind.TIME:
+        cause = f"trigger {quoted(name)} follows its queue, so it is on no agenda."
+        raise InvalidError(cause, "Ask `rpatrig trigger why` about it.")
+    return trigger
+
+
+def longest_names(tx: Txn, until: float, only: Trigger | None = None) -> list[str]:
+    """Return the longest names on the agenda, so that a column can be sized before any line is worked out."""
+    return [only.name] if only else overview.widest_trigger_names(tx.db, until)
+
+
+def count_disabled(tx: Txn, only: Trigger | None = None) -> int:
+    """Count the triggers that the agenda leaves out because they are disabled."""
+    _, disabled, automatically = overview.trigger_counts(tx.db)
+    return only.disabled if only else disabled + automatically
+
+
+def as_json(entry: AgendaLine) -> Document:
+    occurrence, zone = entry.occurrence, times.zone(entry.trigger.timezone)
+    return {
+        "at": shapes.time(occurrence.at, zone),
+        "trigger": entry.trigger.name,
+        "action": occurrence.action,
+        "reason": occurrence.reason or None,
+        "calendar": entry.trigger.calendar,
+        "moved_to": shapes.time(occurrence.moved_to, zone),
+        "moved_from": [times.iso(at, zone) for at in occurrence.stands_for if at != occurrence.at],
+    }

@@ -1,4 +1,4 @@
-"""Records as JSON, under the keys that users script against."""
+"""Jobs, items, events and the results of small changes as JSON, under the keys that users script against."""
 
 from zoneinfo import ZoneInfo
 
@@ -20,7 +20,7 @@ def time(at: float | None, zone: ZoneInfo) -> Time | None:
 
 
 def settable(record: Named | Settings, zone: ZoneInfo) -> Document:
-    """A record's options, as they would be given."""
+    """Return a record's options, as they would be given."""
     table = options.OPTIONS[type(record)]
     shown = {table[name].key: value for name, value in options.written(record, zone, defaults=True).items()}
     return shown if isinstance(record, Settings) else {"name": record.name, **shown}
@@ -96,3 +96,37 @@ def event(event: Event, zone: ZoneInfo) -> Document:
         "message": event.message,
         "detail": event.detail,
     }
+
+
+def claimed_item(claimed: Item, zone: ZoneInfo) -> Document:
+    """Describe an item for its worker, with the claim that ends this attempt."""
+    return {"claim": claimed.claim, **item(claimed, zone)}
+
+
+def item_with_history(found: Item, history: list[Attempt], zone: ZoneInfo) -> Document:
+    return {**item(found, zone), "history": [attempt(each, zone) for each in history]}
+
+
+def job_state(job_id: int, state: JobState) -> Document:
+    """Describe a job of which nothing more is known, because the database cannot be read."""
+    return {"id": job_id, "state": state}
+
+
+def pause(host: str | None, *, paused: bool) -> Document:
+    return {"paused": paused, "host": host}
+
+
+def deleted(name: str) -> Document:
+    return {"name": name, "deleted": True}
+
+
+def retried_items(ids: list[int]) -> Document:
+    return {"retried": len(ids), "ids": ids}
+
+
+def deleted_items(ids: list[int]) -> Document:
+    return {"deleted": len(ids), "ids": ids}
+
+
+def backup(path: str, size: int) -> Document:
+    return {"path": path, "bytes": size}

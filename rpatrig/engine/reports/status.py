@@ -3,6 +3,7 @@
 import shlex
 from typing import NamedTuple
 
+from rpatrig.engine.reports import shapes
 from rpatrig.engine.setup import triggers
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import schedules
@@ -10,10 +11,12 @@ from rpatrig.model import times
 from rpatrig.model.definitions import LOCAL_HOST, Host, Machine, Trigger
 from rpatrig.model.events import Event, Level
 from rpatrig.model.jobs import Job
+from rpatrig.model.json_output import Document
 from rpatrig.model.states import (
     ACTIVE_STATES,
     WAITING_STATES,
     HostStatus,
+    JobState,
 )
 from rpatrig.model.wording import counted, listed, quoted
 from rpatrig.store import catalog, events, jobs, overview
@@ -21,6 +24,7 @@ from rpatrig.store import catalog, events, jobs, overview
 PROBLEMS = ("no-passes", "paused", "auto-disabled", "job-overdue", "item-overdue")
 MOST_COUNTED = 100_000
 _RECENT_JOBS = 8
+_ALERTS_IN_JSON = 20
 
 
 class Problem(NamedTuple):
@@ -31,7 +35,7 @@ class Problem(NamedTuple):
 
 class HostLoad(NamedTuple):
     host: Host
-    status: str
+    status: HostStatus
     busy: int
     runtimes: int
 
@@ -61,6 +65,7 @@ class Status(NamedTuple):
 
 
 def host_loads(tx: Txn) -> list[HostLoad]:
+    """Return each host with its status, and how many of its runtimes are in use."""
     runtimes = {machine.name: machine.runtimes for machine in catalog.having(tx.db, Machine)}
     busy = jobs.count_active(tx.db, "host")
     return [
@@ -70,12 +75,12 @@ def host_loads(tx: Txn) -> list[HostLoad]:
 
 
 def names_hosts(hosts: list[HostLoad]) -> bool:
-    """Someone who never added a host is not told about hosts."""
+    """Return whether output should mention hosts. Someone who never added one is not told about them."""
     return any(each.host.name != LOCAL_HOST for each in hosts)
 
 
-def standstill(tx: Txn, hosts: list[HostLoad]) -> list[Problem]:
-    """What holds up every trigger alike."""
+def blocking_all(tx: Txn, hosts: list[HostLoad]) -> list[Problem]:
+    """Return the problems that hold up every trigger alike: no passes, or a pause."""
     installation, found = catalog.installation(tx.db), []
     connected = [each.host for each in hosts if each.status == HostStatus.CONNECTED]
     if not connected:
@@ -121,7 +126,8 @@ def _overdue(tx: Txn) -> list[Problem]:
 
 
 def problems(tx: Txn) -> list[Problem]:
-    return [*standstill(tx, host_loads(tx)), *_disabled(tx), *_overdue(tx)]
+    """Return every reason for which `status --check` fails."""
+    return [*blocking_all(tx, host_loads(tx)), *_disabled(tx), *_overdue(tx)]
 
 
 def _line(tx: Txn, trigger: Trigger) -> TriggerLine:
@@ -130,10 +136,13 @@ def _line(tx: Txn, trigger: Trigger) -> TriggerLine:
 
 
 def status(tx: Txn, rows: int, *, every_queue: bool = False) -> Status:
-    """At most `rows` of each list. Items are counted up to MOST_COUNTED, or exactly with `every_queue`."""
+    """Sum up the installation, with at most `rows` of each list.
+
+    Items are counted up to MOST_COUNTED, or exactly with `every_queue`.
+    """
     installation = catalog.installation(tx.db)
     featured = (overview.auto_disabled(tx.db, rows) + overview.soonest_triggers(tx.db, rows))[:rows]
-    states = (*ACTIVE_STATES, *WAITING_STATES, "suspended")
+    states = (*ACTIVE_STATES, *WAITING_STATES, JobState.SUSPENDED)
     unfinished = [job for state in states for job in jobs.search(tx.db, state=state, limit=rows)]
     alerts = list(events.search(tx.db, events.Filter(level=Level.ERROR), rows))
     return Status(
@@ -152,3 +161,33 @@ def status(tx: Txn, rows: int, *, every_queue: bool = False) -> Status:
         jobs=unfinished[:rows],
         alerts=[alert for alert in reversed(alerts) if alert.at > tx.now - times.DAY],
     )
+
+
+def as_json(tx: Txn) -> Document:
+    """Return the status under the keys of `status --json`."""
+    found, zone = status(tx, _ALERTS_IN_JSON, every_queue=True), tx.zone
+    hosts = [
+        {
+            "name": each.host.name,
+            "machine": each.host.machine,
+            "status": each.status,
+            "paused": bool(each.host.paused),
+            "seen_at": shapes.time(each.host.seen_at, zone),
+            "runtimes": each.runtimes,
+            "busy": each.busy,
+        }
+        for each in found.hosts
+    ]
+    return {
+        "healthy": not found.problems,
+        "problems": [problem._asdict() for problem in found.problems],
+        "database": found.database,
+        "now": times.iso(found.now, zone),
+        "last_pass_at": shapes.time(found.last_pass_at, zone),
+        "paused": found.paused,
+        "hosts": hosts,
+        "triggers": found.trigger_counts._asdict(),
+        "queues": [{"name": name, "counts": counts} for name, counts in found.queues],
+        "jobs": found.job_counts,
+        "alerts": [shapes.event(alert, zone) for alert in found.alerts],
+    }

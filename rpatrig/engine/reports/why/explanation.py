@@ -1,18 +1,21 @@
 """The whole answer for one trigger at one time."""
 
+from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from rpatrig.engine.reports.why import forecast
 from rpatrig.engine.reports.why.finding import Finding
-from rpatrig.engine.reports.why.past import Record
+from rpatrig.engine.reports.why.past import Past
 from rpatrig.engine.reports.why.waits import Waits
 from rpatrig.engine.setup import triggers
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import schedules
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
+from rpatrig.model.states import TriggerKind
+from rpatrig.store import catalog
 from rpatrig.store.triggers import firing_after, last_firing
 
 
@@ -30,28 +33,29 @@ class Explanation(NamedTuple):
 class _Timeline:
     """A time trigger's scheduled times, each with what became or will become of it."""
 
-    def __init__(self, tx: Txn, trigger: Trigger, record: Record) -> None:
-        self._tx, self._trigger, self._record = tx, trigger, record
+    def __init__(self, tx: Txn, trigger: Trigger, past: Past) -> None:
+        self._tx, self._trigger, self._past = tx, trigger, past
         self._plan = schedules.schedule(tx, trigger)
         # Without its calendar, whose days may have been different then.
         self._bare = trigger if trigger.working_day is not None else trigger._replace(calendar=None)
-        self._since = max([trigger.created_at, *record.rescheduled])  # from when today's schedule has held
+        self._since = max([trigger.created_at, *past.rescheduled])  # from when today's schedule has held
 
     def fate(self, at: float) -> Finding:
+        """Say what became, or will become, of one scheduled time."""
         tx, trigger = self._tx, self._trigger
         occurrence = next(takewhile(lambda each: each.at == at, self._plan.occurrences(at - 1)), None)
-        if fired := self._record.firing_at(at, occurrence.stands_for if occurrence else ()):
+        if fired := self._past.firing_at(at, occurrence.stands_for if occurrence else ()):
             return fired
         if occurrence and (at > tx.now or (trigger.next_at is not None and trigger.next_at <= at)):
             return forecast.scheduled_time(tx, trigger, occurrence)
-        return self._record.not_fired(at)
+        return self._past.not_fired(at)
 
     def last_fired(self, until: float) -> Finding | None:
         firing = last_firing(self._tx.db, self._trigger.name, until)
-        return self._record.fired(firing, firing.scheduled_for) if firing else None
+        return self._past.fired(firing, firing.scheduled_for) if firing else None
 
     def latest(self, until: float) -> Finding | None:
-        """The latest time that was scheduled, had a firing moved to it, or is on record as fired."""
+        """Explain the latest time that was scheduled, had a firing moved to it, or is on record as fired."""
         found = []
         if until >= self._since:
             if (first := schedules.first_due(Txn(self._tx.db, self._since, self._tx.caller), self._bare)) is not None:
@@ -78,7 +82,7 @@ class _Timeline:
         return verdict, self.last_fired(now) if verdict.kind not in ("fired", "skipped") else None, later
 
     def _first_of_day(self, at: float) -> float | None:
-        """The day's first scheduled time, if this is the midnight that a bare date stands for."""
+        """Return the day's first scheduled time, if this is the midnight that a bare date stands for."""
         zone = times.zone(self._trigger.timezone)
         if (local := datetime.fromtimestamp(at, zone)).time() != time():
             return None
@@ -88,7 +92,10 @@ class _Timeline:
         return min((each for each in found if times.local_date(each, zone) == local.date()), default=None)
 
     def around(self, at: float) -> tuple[Finding, Finding | None, list[Finding]]:
-        """A question about a few minutes after a scheduled time is about that time, and a bare date about its day."""
+        """Explain the scheduled time that a question most likely means.
+
+        A question about a few minutes after a scheduled time is about that time, and a bare date about its day.
+        """
         latest, later = self.latest(at), self.following(at)
         if latest and latest.at == at:
             return latest, None, later
@@ -97,27 +104,48 @@ class _Timeline:
         if latest and latest.at is not None and at - latest.at <= self._tx.settings.misfire_grace:
             return latest, None, later
         if at < self._since:
-            return self._record.not_fired(at), latest, later
+            return self._past.not_fired(at), latest, later
         return Finding("not-scheduled", "Its schedule does not have this time", at), latest, later
 
 
 def explain(tx: Txn, trigger: Trigger, at: float | None, waits: Waits) -> Explanation:
-    """With no time, the question is about now: a time trigger then answers for its latest scheduled time."""
-    record, moment = Record(tx, trigger), tx.now if at is None else at
+    """Explain what a trigger did or will do at a time.
+
+    With no time, the question is about now: a time trigger then answers for its latest scheduled time.
+    """
+    past, instant = Past(tx, trigger), tx.now if at is None else at
     later: list[Finding] = []
-    if trigger.queue is None:
-        timeline = _Timeline(tx, trigger, record)
+    if trigger.kind == TriggerKind.TIME:
+        timeline = _Timeline(tx, trigger, past)
         verdict, earlier, later = timeline.now() if at is None else timeline.around(at)
-    elif moment < tx.now:
-        verdict, earlier = record.evaluation(moment), None
+    elif instant < tx.now:
+        verdict, earlier = past.evaluation(instant), None
     else:
-        verdict, earlier = forecast.evaluation(tx, trigger, moment), record.latest_jobs_created()
+        verdict, earlier = forecast.evaluation(tx, trigger, instant), past.latest_jobs_created()
     if earlier and earlier.at == verdict.at:
         earlier = None
-    standstill = record.pause(moment) if moment < tx.now else waits.standstill
-    unfinished = waits.of(trigger) if moment == tx.now or _has_unfinished(verdict) else []
+    standstill = past.pause(instant) if instant < tx.now else waits.standstill
+    unfinished = waits.of(trigger) if instant == tx.now or _has_unfinished(verdict) else []
     words = triggers.in_words(tx, trigger)
-    return Explanation(trigger, words, moment, verdict, earlier, later, unfinished, standstill)
+    return Explanation(trigger, words, instant, verdict, earlier, later, unfinished, standstill)
+
+
+def _explain_as_typed(tx: Txn, trigger: Trigger, at: str | None, waits: Waits) -> Explanation:
+    zone = times.zone(trigger.timezone)
+    return explain(tx, trigger, None if at is None else times.parse_time(at, zone, tx.now, look_back=True), waits)
+
+
+def explain_one(tx: Txn, name: str, at: str | None) -> Explanation:
+    """Explain the trigger of this name, at a time as a user types it. The time is read in the trigger's zone."""
+    return _explain_as_typed(tx, catalog.get(tx.db, Trigger, name), at, Waits(tx))
+
+
+def explain_all(tx: Txn, at: str | None, limit: int | None = None) -> Iterator[Explanation]:
+    """Explain every trigger, in order of name."""
+    waits = Waits(tx)
+    if at is not None:
+        times.parse_time(at, tx.zone, tx.now, look_back=True)  # A bad one is refused even with no trigger.
+    return (_explain_as_typed(tx, trigger, at, waits) for trigger in catalog.each(tx.db, Trigger, limit))
 
 
 def _has_unfinished(finding: Finding) -> bool:

@@ -9,15 +9,19 @@ from rpatrig.store.history import SomeJobs
 
 
 class Finding(NamedTuple):
-    kind: str
+    kind: str  # an event's kind, or a verdict that no event has, such as will-fire
     message: str
     at: float | None = None  # the scheduled time or the evaluation that it is about
-    working: tuple[str, ...] = ()
+    working: tuple[str, ...] = ()  # the arithmetic, a step to each
     hint: str = ""
     jobs: SomeJobs = SomeJobs()
 
+    def without_jobs(self) -> "Finding":
+        return self._replace(jobs=SomeJobs())
+
 
 def command(verb: str, trigger: Trigger, *options: str) -> str:
+    """Write the `rpatrig trigger` command for a hint, quoted for a shell."""
     return shlex.join(["rpatrig", "trigger", verb, trigger.name, *options])
 
 

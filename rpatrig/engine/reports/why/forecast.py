@@ -6,18 +6,20 @@ from rpatrig.engine.triggers import create_jobs, missed_times, queue_trigger, sc
 from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
+from rpatrig.model.events import EventKind
 from rpatrig.model.wording import counted
 from rpatrig.rules.schedule.occurrences import Occurrence
 from rpatrig.store import items
 
-_WAYS_OUT = {
-    "at-capacity": ("To allow more", "edit", "--max-jobs", "N"),
-    "too-few": ("To start a job anyway", "start-now"),
-    "backoff": ("To end the wait", "enable"),
+_WAYS_OUT: dict[str, tuple[str, ...]] = {
+    EventKind.AT_CAPACITY: ("To allow more", "edit", "--max-jobs", "N"),
+    EventKind.TOO_FEW: ("To start a job anyway", "start-now"),
+    EventKind.BACKOFF: ("To end the wait", "enable"),
 }
 
 
 def switched_off(trigger: Trigger, at: float) -> Finding | None:
+    """Explain why the trigger is disabled at this time, or return None if it is not."""
     if trigger.disabled:
         reason = trigger.disabled_reason or "disabled"
         message = f"Disabled automatically: {reason}" if trigger.auto_disabled else reason[:1].upper() + reason[1:]
@@ -28,7 +30,7 @@ def switched_off(trigger: Trigger, at: float) -> Finding | None:
 
 
 def day_off(trigger: Trigger, occurrence: Occurrence) -> Finding:
-    """A time that the calendar skips or moves."""
+    """Explain a time that the calendar skips or moves."""
     closed = missed_times.day_off(trigger, occurrence)
     if occurrence.moved_to is None:
         return Finding("holiday", closed, occurrence.at)
@@ -43,7 +45,7 @@ def _too_late(tx: Txn, trigger: Trigger, at: float) -> bool:
 
 
 def scheduled_time(tx: Txn, trigger: Trigger, occurrence: Occurrence) -> Finding:
-    """A time that no pass has dealt with yet."""
+    """Predict what becomes of a time that no pass has dealt with yet."""
     at = occurrence.at
     if off := switched_off(trigger, at):
         return off._replace(at=at)
@@ -67,22 +69,23 @@ def scheduled_time(tx: Txn, trigger: Trigger, occurrence: Occurrence) -> Finding
 
 
 def evaluation(tx: Txn, trigger: Trigger, at: float) -> Finding:
-    """What evaluating a queue trigger would decide."""
+    """Predict what evaluating a queue trigger would decide."""
     assert trigger.queue is not None
     if off := switched_off(trigger, at):
         return off
     verdict = queue_trigger.assess(Txn(tx.db, at, tx.caller), trigger)
-    kind, message, hint = verdict.kind, verdict.message, ""
+    kind: str = verdict.kind
+    message, hint = verdict.message, ""
     if verdict.scaling and verdict.scaling.to_create:
         kind, message = "due", f"The backlog calls for {counted(verdict.scaling.to_create, 'more job')}"
         if at == tx.now and trigger.next_at is not None:
             when = "by the next pass" if trigger.next_at <= at else f"at {shown(trigger, trigger.next_at)}"
             message += f". It is evaluated {when}, or when an item is added"
-    elif kind == "window" and (closed := queue_trigger.closure(tx, trigger, at)):
+    elif kind == EventKind.WINDOW and (closed := queue_trigger.closure(tx, trigger, at)):
         message += f", until {shown(trigger, closed.until)}"
-    elif kind == "too-few" and trigger.max_wait and verdict.look_again_at:
+    elif kind == EventKind.TOO_FEW and trigger.max_wait and verdict.look_again_at:
         message += f". --max-wait ends at {shown(trigger, verdict.look_again_at)}"
-    elif kind == "empty" and (release := items.next_release(tx.db, trigger.queue, at)):
+    elif kind == EventKind.EMPTY and (release := items.next_release(tx.db, trigger.queue, at)):
         message += f". A postponed item comes due at {shown(trigger, release)}"
     if at > tx.now and verdict.scaling:
         message += " (as items and jobs stand now)"

@@ -9,19 +9,30 @@ from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs, schedules
 from rpatrig.model import times
 from rpatrig.model.definitions import Calendar, Trigger
-from rpatrig.model.events import Event
+from rpatrig.model.events import Event, EventKind
 from rpatrig.model.wording import counted
 from rpatrig.store import history, triggers
 from rpatrig.store.triggers import Firing
 
-_EVALUATIONS = ("scaled", "at-capacity", "covered", "too-few", "empty", "window", "holiday", "backoff")
+_EVALUATIONS = (
+    EventKind.SCALED,
+    EventKind.AT_CAPACITY,
+    EventKind.COVERED,
+    EventKind.TOO_FEW,
+    EventKind.EMPTY,
+    EventKind.WINDOW,
+    EventKind.HOLIDAY,
+    EventKind.BACKOFF,
+)
 
 
 def _changed(event: Event) -> set[str]:
     return set((event.changed or "").split())
 
 
-class Record:
+class Past:
+    """One trigger's past, as its firings and events record it."""
+
     def __init__(self, tx: Txn, trigger: Trigger) -> None:
         self._tx, self._trigger = tx, trigger
 
@@ -30,11 +41,13 @@ class Record:
 
     @cached_property
     def _changes(self) -> list[Event]:
-        return history.events_from(self._tx.db, self._trigger.name, ("audit", "disabled"), self._trigger.created_at)
+        return history.events_from(
+            self._tx.db, self._trigger.name, (EventKind.AUDIT, EventKind.DISABLED), self._trigger.created_at
+        )
 
     @cached_property
     def rescheduled(self) -> list[float]:
-        """When its schedule was edited. Today's says nothing about a time before the last of these."""
+        """List when its schedule was edited. Today's says nothing about a time before the last of these."""
         trigger, options, edits = self._trigger, set(TIMES), []
         if trigger.working_day is not None and trigger.calendar:
             options.add("calendar")
@@ -44,7 +57,7 @@ class Record:
         return sorted(event.at for event in edits)
 
     def absence(self, at: float) -> Finding | None:
-        """That the trigger was not there, or not switched on, at this time."""
+        """Explain that the trigger did not exist or was disabled at this time, or return None."""
         if at < self._trigger.created_at:
             return Finding("not-added", f"It was not added until {self._shown(self._trigger.created_at)}", at)
         if self._trigger.disable_at is not None and self._trigger.expired(at):
@@ -52,14 +65,14 @@ class Record:
         found = None
         for event in self._changes:
             since = event.span_from or event.at  # A pass notices --disable-at some time after it took effect.
-            if (event.kind == "disabled" or "disabled" in _changed(event)) and since <= at:
+            if (event.kind == EventKind.DISABLED or "disabled" in _changed(event)) and since <= at:
                 found = Finding("disabled", f"It was disabled from {self._shown(since)}", at, (event.message,))
             elif "enabled" in _changed(event) and since < at:
                 found = None
         return found
 
     def fired(self, firing: Firing, at: float) -> Finding:
-        """The firing that stands for this scheduled time."""
+        """Describe the firing that stands for this scheduled time."""
         jobs = history.jobs_for(self._tx.db, self._trigger.name, firing.fired_for)
         if not (working := tuple(firing.working.splitlines())):
             return Finding("fired", f"Started by hand, at {self._shown(firing.fired_at)}", at, jobs=jobs)
@@ -87,15 +100,18 @@ class Record:
     def _passed_over(self, at: float) -> Finding | None:
         # An outage's alert spans the days off within it, but their own events come before it.
         for event in history.events_from(
-            self._tx.db, self._trigger.name, ("missed", "holiday", "moved", "skipped"), at
+            self._tx.db,
+            self._trigger.name,
+            (EventKind.MISSED, EventKind.HOLIDAY, EventKind.MOVED, EventKind.SKIPPED),
+            at,
         ):
             if event.span_from is None or event.span_to is None or not event.span_from <= at <= event.span_to:
                 continue
             inside = event.span_from < at < event.span_to
-            if event.kind == "missed" and inside and any(edit > at for edit in self.rescheduled):
+            if event.kind == EventKind.MISSED and inside and any(edit > at for edit in self.rescheduled):
                 message = "Its schedule has changed since, so this may or may not be among the missed times"
                 return Finding("unknown", message, at, (event.message,))
-            hint = "" if event.kind in ("moved", "skipped") else make_up_hint(self._trigger, at)
+            hint = "" if event.kind in (EventKind.MOVED, EventKind.SKIPPED) else make_up_hint(self._trigger, at)
             return Finding(event.kind, event.message.removeprefix("Skipped: "), at, hint=hint)
         return None
 
@@ -117,7 +133,7 @@ class Record:
         return Finding("unknown", message, at)
 
     def not_fired(self, at: float) -> Finding:
-        """Why a time has no firing of its own."""
+        """Explain why a time has no firing of its own."""
         if found := self._passed_over(at) or self.absence(at):
             return found
         if edits := [edit for edit in self.rescheduled if edit > at]:
@@ -126,7 +142,7 @@ class Record:
         return self._merged(at) or self._nothing(at, "Nothing is on record for this time")
 
     def evaluation(self, at: float) -> Finding:
-        """A queue trigger's latest decision up to this time, with the jobs that it then had."""
+        """Describe a queue trigger's latest decision up to this time, with the jobs that it then had."""
         jobs = history.jobs_unfinished_at(self._tx.db, self._trigger.name, at)
         if found := self.absence(at):
             return found._replace(jobs=jobs)
@@ -139,12 +155,13 @@ class Record:
         return Finding(event.kind, event.message, event.at if event.at <= at else None, working, jobs=jobs)
 
     def latest_jobs_created(self) -> Finding | None:
-        if not (event := history.latest_event(self._tx.db, self._trigger.name, ("scaled",), self._tx.now)):
+        if not (event := history.latest_event(self._tx.db, self._trigger.name, (EventKind.SCALED,), self._tx.now)):
             return None
         jobs = history.jobs_created(self._tx.db, self._trigger.name, event.at)
         return Finding(event.kind, event.message, event.at, tuple((event.detail or "").splitlines()), jobs=jobs)
 
     def pause(self, at: float) -> list[Finding]:
+        """Describe the pause that was in force at this time, if there was one."""
         if not (event := history.pause_in_force(self._tx.db, at)):
             return []
         return [Finding("paused", f"Everything was paused from {self._shown(event.at)}, so no job started")]

@@ -14,6 +14,7 @@ from rpatrig.model.jobs import Job
 from rpatrig.model.states import (
     ACTIVE_STATES,
     HostStatus,
+    JobState,
 )
 from rpatrig.model.wording import counted, listed, quoted
 from rpatrig.rules.placement import Fleet
@@ -24,12 +25,12 @@ _MOST_AHEAD = 1000
 
 
 class Waits:
-    """One look at the hosts, which serves any number of triggers."""
+    """Explains what jobs wait for. It reads the hosts once, for any number of triggers."""
 
     def __init__(self, tx: Txn) -> None:
         self._tx = tx
         self._hosts = status.host_loads(tx)
-        self.standstill = [Finding(kind, text, hint=hint) for kind, text, hint in status.standstill(tx, self._hosts)]
+        self.standstill = [Finding(kind, text, hint=hint) for kind, text, hint in status.blocking_all(tx, self._hosts)]
 
     @cached_property
     def _fleet(self) -> Fleet:
@@ -40,6 +41,7 @@ class Waits:
         return list(jobs.lines(self._tx.db))
 
     def of(self, trigger: Trigger) -> list[Finding]:
+        """Describe a trigger's running, waiting and suspended jobs."""
         db, found = self._tx.db, []
         if not jobs.unfinished_by_state(db, trigger.name):
             return []
@@ -49,7 +51,7 @@ class Waits:
             obstacle = self._obstacle(line, waiting.first[0])
             message = f"{counted(waiting.total, 'job')} waiting: {obstacle.message}"
             found.append(obstacle._replace(message=message, jobs=waiting))
-        if (suspended := history.jobs_in(db, trigger.name, ("suspended",))).total:
+        if (suspended := history.jobs_in(db, trigger.name, (JobState.SUSPENDED,))).total:
             hint = f"To go on now: rpatrig job resume {suspended.first[0].id}"
             found.append(
                 Finding("suspended", f"{counted(suspended.total, 'job')} suspended", None, (), hint, suspended)

@@ -1,0 +1,196 @@
+"""`rpatrig job`."""
+
+import codecs
+import re
+import sys
+from typing import Annotated
+
+import typer
+
+from rpatrig.cli import invocation, output
+from rpatrig.cli.output import Listing
+from rpatrig.cli.parsing import Commands, Json, choices, filter_option, id_argument, text_option
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.jobs.suspend_self import suspend_self
+from rpatrig.engine.reports import queries, shapes
+from rpatrig.engine.transaction import Txn
+from rpatrig.model import json_output, times
+from rpatrig.model.json_output import Document
+from rpatrig.model.states import (
+    ACTIVE_STATES,
+    FINAL_STATES,
+    WAITING_STATES,
+    JobState,
+)
+from rpatrig.model.wording import quoted
+from rpatrig.runner import stop_jobs, waiting
+from rpatrig.runner.job_log import LogReader
+from rpatrig.runner.posix import run_files
+
+commands = Commands("Inspect and control the runs of processes.", "rpatrig job list --state faulted --since 1d")
+Id = Annotated[int, id_argument()]
+Ids = Annotated[list[int], id_argument("ID...")]
+_COLUMNS = ("id", "state", "trigger", "account", "host", "created_at", "ended_at", "reason")
+
+
+@commands.add("list", "rpatrig job list --trigger report --limit 10")
+def list_jobs(
+    listing: Listing,
+    state: Annotated[list[str] | None, filter_option("STATE", f"Only this state: {', '.join(JobState)}.")] = None,
+    trigger: Annotated[list[str] | None, filter_option("TRIGGER", "Only this trigger's.")] = None,
+    process: Annotated[list[str] | None, filter_option("PROCESS", "Only this process's.")] = None,
+    since: Annotated[str | None, text_option("TIME", "Only those created since; 12h looks back.")] = None,
+) -> None:
+    """List jobs, oldest first. --limit keeps the latest."""
+    tx = invocation.view()
+    queries.check_names_of_jobs(tx, trigger, process)
+    zone = tx.zone
+    found = queries.search_jobs(
+        tx,
+        states=choices(state, tuple(JobState)),
+        triggers=trigger,
+        processes=process,
+        since=times.parse_time(since, zone, tx.now, look_back=True) if since else None,
+        limit=listing.limit,
+    )
+    output.show_list((shapes.job(job, zone) for job in found), _COLUMNS, listing, "No jobs.")
+
+
+def _documents(ids: list[int]) -> list[Document]:
+    return invocation.read(lambda tx: [shapes.job(queries.job(tx, job_id), tx.zone) for job_id in ids])
+
+
+@commands.add("show", "rpatrig job show 12")
+def show(job_id: Id, as_json: Json = False) -> None:
+    """Show a job."""
+    output.show(_documents([job_id])[0], as_json=as_json)
+
+
+class _LogCopier:
+    """Copies what is new in a job's log. Off a terminal the bytes go out untouched."""
+
+    def __init__(self, job_id: int, *, as_json: bool) -> None:
+        self._job_id, self._as_json = job_id, as_json
+        workdir, job = invocation.read(lambda tx: (queries.work_directory(tx), queries.job(tx, job_id)))
+        self._reader = LogReader(run_files.log_path(workdir, job_id), job.max_log)
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.copied = 0
+
+    def copy(self) -> None:
+        if queries.job(invocation.engine(), self._job_id).started_at is None:
+            return  # A file of that name would be from before a restore.
+        for chunk in self._reader.read():
+            self.copied += len(chunk)
+            self.write(chunk)
+
+    def write(self, chunk: bytes) -> None:
+        if self._as_json:
+            chunk = f"{json_output.to_json({'id': self._job_id, 'text': self._decoder.decode(chunk)})}\n".encode()
+        elif sys.stdout.isatty():
+            parts = re.split(r"(\r?\n|\t)", self._decoder.decode(chunk))
+            chunk = "".join(part if at % 2 else output.safe(part) for at, part in enumerate(parts)).encode()
+        sys.stdout.buffer.write(chunk)
+        sys.stdout.flush()
+
+
+@commands.add("logs", "rpatrig job logs 12 --follow")
+def logs(
+    job_id: Id,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the job ends.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help='Print a line of JSON for each piece, with its "text".')
+    ] = False,
+) -> None:
+    """Print what a job wrote to its standard output and error."""
+    copier = _LogCopier(job_id, as_json=as_json)
+
+    def has_stopped_writing(tx: Txn) -> bool:
+        return queries.job(tx, job_id).state in (*FINAL_STATES, JobState.SUSPENDED)
+
+    if follow:
+        waiting.until(invocation.engine(), has_stopped_writing, copier.copy)
+    else:
+        copier.copy()
+    tx = invocation.view()
+    job = queries.job(tx, job_id)
+    if job.log_tail and not copier.copied:
+        copier.write(job.log_tail.encode())
+    elif job.state in ACTIVE_STATES and job_control.ran_elsewhere(tx, job):
+        output.say(f"Job {job.id} is running on host {quoted(job.host)}. The end of its log is stored when it ends.")
+    elif not copier.copied and (job.state in WAITING_STATES or job.reason):
+        output.say(f"Job {job.id} has no output. It is {job.state}" + (f": {job.reason}" if job.reason else "."))
+
+
+@commands.add("wait", "rpatrig job wait $(rpatrig trigger start-now report)")
+def wait(ids: Ids, as_json: Json = False) -> None:
+    """Wait until these jobs have ended. Exits 1 unless all were successful."""
+    if any(document["state"] in WAITING_STATES for document in _documents(ids)):
+        invocation.explain_how_jobs_start()
+    waiting.until(invocation.engine(), lambda tx: all(queries.job(tx, each).state in FINAL_STATES for each in ids))
+    ended = _documents(ids)
+    if as_json:
+        output.emit_array(ended)
+    if failed := [job for job in ended if job["state"] != JobState.SUCCESSFUL]:
+        for job in failed:
+            output.say(f"Job {job['id']} is {job['state']}: {job['reason']}")
+        raise typer.Exit(1)
+
+
+def _stop(ids: list[int], *, kill: bool = False, lost: bool = False, as_json: bool) -> None:
+    stopped = stop_jobs.stop(
+        invocation.location(),
+        invocation.engine,
+        ids,
+        kill=kill,
+        lost=lost,
+        on_commit=invocation.say_notes,
+        on_delay=lambda: output.say("The signal is sent. The database is busy; waiting for it."),
+    )
+    if error := stopped.unrecorded:
+        output.say(f"The signal is sent, and the end is recorded once the database works. Warning: {error.message}")
+    if as_json:
+        output.emit_array(stopped.jobs)
+    else:
+        output.say(" ".join(f"Job {job['id']} is {job['state']}." for job in stopped.jobs))
+
+
+@commands.add("stop", "rpatrig job stop 12")
+def stop(ids: Ids, as_json: Json = False) -> None:
+    """Cancel pending jobs, and ask running ones to end: with SIGTERM or, under --each-item, after this item."""
+    _stop(ids, as_json=as_json)
+
+
+@commands.add("kill", "rpatrig job kill 12")
+def kill(
+    ids: Ids,
+    lost: Annotated[bool, typer.Option("--lost", help="Give up on jobs whose host has gone silent.")] = False,
+    as_json: Json = False,
+) -> None:
+    """End jobs at once, with everything that they started."""
+    _stop(ids, kill=True, lost=lost, as_json=as_json)
+
+
+@commands.add("rerun", "rpatrig job rerun 12")
+def rerun(job_id: Id, as_json: Json = False) -> None:
+    """Create a job with the inputs and scheduled time of one that has ended, and print its id."""
+    new_id = invocation.write(lambda tx: job_control.rerun(tx, job_id))
+    output.emit(_documents([new_id])[0] if as_json else new_id)
+
+
+@commands.add("suspend", "rpatrig job suspend --until +1d && exit 0")
+def suspend(
+    until: Annotated[str | None, text_option("TIME", "Resume by itself at this time.")] = None,
+    as_json: Json = False,
+) -> None:
+    """From inside a job: when it exits 0, it is suspended and not finished, and gives up its runtime."""
+    job_id = invocation.persisting(lambda: invocation.write(lambda tx: suspend_self(tx, until).id))
+    if as_json:
+        output.emit(_documents([job_id])[0])
+
+
+@commands.add("resume", "rpatrig job resume 12")
+def resume(job_id: Id, as_json: Json = False) -> None:
+    """Run a suspended job's command again, as the same job, with its earlier output in RPATRIG_OUTPUT."""
+    invocation.write(lambda tx: job_control.resume(tx, queries.job(tx, job_id), tx.caller.user))
+    output.done(_documents([job_id])[0], f"Job {job_id} is resumed.", as_json=as_json)
+    invocation.explain_how_jobs_start()

@@ -1,0 +1,16 @@
+"""`rpatrig unpause`."""
+
+from rpatrig.cli import invocation, output
+from rpatrig.cli.parsing import Commands, Json, OneHost
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.scheduler.pause import set_paused
+
+commands = Commands()
+
+
+@commands.add("unpause", "rpatrig unpause")
+def unpause(host: OneHost = None, as_json: Json = False) -> None:
+    """End a pause."""
+    invocation.write(lambda tx: set_paused(tx, host, paused=False))
+    output.done(shapes.pause(host, paused=False), "Unpaused.", as_json=as_json)
+    invocation.explain_how_jobs_start()

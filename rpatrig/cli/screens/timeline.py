@@ -1,0 +1,177 @@
+"""A simulated run as a picture: its backlog, a lane for each runtime, and its decisions, over one time axis."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from math import ceil, inf
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from rpatrig.cli.output import safe
+from rpatrig.model.events import EventKind, Level
+from rpatrig.model.times import DAY, HOUR, MINUTE
+from rpatrig.simulation.narration import span, wall_time
+from rpatrig.simulation.simulated_run import CREATING, Decision, JobSpan, Series, SimulatedRun
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_COLOURS = ("cyan", "magenta", "green")
+_MOST_LANES = 8
+_TICK_STEPS = (
+    *(0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 15, 30),
+    *(MINUTE * count for count in (1, 2, 5, 10, 15, 30)),
+    *(HOUR * count for count in (1, 2, 3, 6, 12)),
+    *(DAY * count for count in (1, 2, 5, 10, 20, 50, 100, 200, 400)),
+)
+
+
+class _Chart(NamedTuple):
+    name: str
+    rows: int
+    style: str
+    measure: Callable[[Series, float, float], float]  # of the stretch of time in one column
+
+
+# What waits is drawn at its peak, so that no burst falls between two columns. What runs shows how busy it was.
+_BACKLOG = _Chart("backlog", 5, "blue", Series.peak_between)
+_PENDING = _Chart("pending", 3, "yellow", Series.peak_between)
+_RUNNING = _Chart("running", 3, "cyan", Series.mean_between)
+
+
+class Mark(NamedTuple):
+    glyph: str
+    style: str
+    meaning: str
+
+
+# Where several fall into one cell, the last of these is drawn. Each has its own shape, for terminals without colour.
+MARKS = _NO_JOB, _SKIPPED, _CREATED, _ALERT = (
+    Mark("·", "dim", "no job called for"),
+    Mark("○", "yellow", "held back"),
+    Mark("▲", "green", "jobs created"),
+    Mark("×", "bold red", "alert"),
+)
+
+
+def mark_of(decision: Decision) -> Mark:
+    if decision.level == Level.ERROR:
+        return _ALERT
+    if decision.kind in CREATING:
+        return _CREATED
+    return _NO_JOB if decision.kind in (EventKind.EMPTY, EventKind.TOO_FEW, EventKind.COVERED) else _SKIPPED
+
+
+class Timeline:
+    """Draws each of some runs to the same scales, so that they can be compared by eye."""
+
+    def __init__(self, runs: Sequence[SimulatedRun], width: int) -> None:
+        self._runs = runs
+        self.length = max(run.length for run in runs) or 1.0
+        self.decisions = [run.decisions() for run in runs]
+        self._pending, self._running = [run.pending() for run in runs], [run.running() for run in runs]
+        self._queued = runs[0].scenario.has_queue
+        self._names = list(runs[0].triggers) if not self._queued else ["trigger"]
+        self._lanes = max(series.peak for series in self._running)
+        top = max(series.peak for series in (*self._pending, *self._running, *(run.backlog for run in runs)))
+        self._margin = max(len("runtime 8"), len(f"{top:,}"), *(cell_len(safe(name)) for name in self._names))
+        self._cells = max(10, width - self._margin - 2)
+        self._cell_time = self.length / self._cells
+        room_for_jobs = self._lanes * self._cells / 2
+        self._in_lanes = self._lanes <= _MOST_LANES and all(len(run.job_starts) <= room_for_jobs for run in runs)
+
+    def draw(self, index: int, now: float = inf) -> Text:
+        """Draw one of the runs, as far as it has got by `now`."""
+        run = self._runs[index]
+        rows: list[tuple[str, Text]] = []
+        if self._queued:
+            rows += self._chart(_BACKLOG, [each.backlog for each in self._runs], index)
+        rows += self._chart(_PENDING, self._pending, index)
+        if self._in_lanes:
+            rows += self._lane_rows(run)
+        else:
+            rows += self._chart(_RUNNING, self._running, index)
+        rows += zip(self._names, self._mark_rows(run, self.decisions[index]), strict=True)
+        shown = self._cells if now >= self.length else self._cell(now) + 1
+        lines = [
+            Text.assemble(" " * (self._margin - cell_len(safe(label))), safe(label), (" │", "dim"), row[:shown])
+            for label, row in rows
+        ]
+        for line in lines:
+            line.rstrip()
+        return Text("\n", no_wrap=True, overflow="crop").join([*lines, *self._axis(run)])
+
+    def legend(self) -> Text:
+        used = {mark_of(decision) for decisions in self.decisions for decision in decisions}
+        entries = [Text.assemble((m.glyph, m.style), (f" {m.meaning}", "dim")) for m in MARKS if m in used]
+        if self._in_lanes and self._lanes:
+            entries.append(Text.assemble(("n", "cyan reverse"), ("━━", "cyan"), (" job n", "dim")))
+            if any(run.scenario.startup for run in self._runs):
+                entries.append(Text.assemble(("╌╌", "cyan"), (" starting up", "dim")))
+        return Text("   ").join(entries)
+
+    def _cell(self, moment: float) -> int:
+        return min(self._cells - 1, int(moment / self._cell_time + 1e-9))
+
+    def _chart(self, chart: _Chart, series: list[Series], index: int) -> list[tuple[str, Text]]:
+        name, most_rows, style, measure = chart
+        if not (top := max(each.peak for each in series)):
+            return []
+        rows, step = min(most_rows, max(2, top)), self._cell_time
+        levels = [measure(series[index], cell * step, (cell + 1) * step) for cell in range(self._cells)]
+        heights = [ceil(round(level * rows * 8 / top, 6)) for level in levels]
+        labels = {rows - 1: f"{top:,}", (rows - 1) // 2: name}
+        return [
+            (labels.get(row, ""), Text("".join(_EIGHTHS[min(8, max(0, h - row * 8))] for h in heights), style))
+            for row in reversed(range(rows))
+        ]
+
+    def _lane_rows(self, run: SimulatedRun) -> Iterator[tuple[str, Text]]:
+        lanes: defaultdict[int | None, list[JobSpan]] = defaultdict(list)
+        for job in run.jobs:
+            lanes[job.runtime].append(job)
+        for runtime in range(self._lanes):
+            cells = [(" ", "")] * self._cells
+            for job in lanes[runtime]:
+                first, bar = self._bar(run, job)
+                cells[first : first + len(bar)] = bar
+            yield f"runtime {runtime + 1}", Text.assemble(*cells)
+
+    def _bar(self, run: SimulatedRun, job: JobSpan) -> tuple[int, list[tuple[str, str]]]:
+        """Return where a job's bar begins, and its cells. It opens with the job's id if there is room."""
+        assert job.started is not None
+        first, ready = self._cell(job.started), self._cell(job.started + run.scenario.startup)
+        end = self._cells if job.ended is None or job.ended >= self.length else self._cell(job.ended)
+        colour = _COLOURS[list(run.triggers).index(job.trigger) % len(_COLOURS)]
+        bar = [("╌" if cell < ready else "━", colour) for cell in range(first, max(first + 1, end))]
+        digits = [(digit, f"{colour} reverse") for digit in str(job.id)]
+        head = digits if len(digits) <= len(bar) else [("■", colour)]
+        bar[: len(head)] = head
+        return first, bar
+
+    def _mark_rows(self, run: SimulatedRun, decisions: list[Decision]) -> Iterator[Text]:
+        for name in run.triggers:
+            cells = [(" ", "")] * self._cells
+            for decision in sorted(decisions, key=lambda each: MARKS.index(mark_of(each))):
+                if decision.trigger == name:
+                    # Only the first and the last of repeated decisions are timed; the rest are spread between.
+                    count = min(decision.times, self._cells)
+                    for repeat in range(count):
+                        moment = decision.first + (decision.last - decision.first) * repeat / max(1, count - 1)
+                        cells[self._cell(moment)] = mark_of(decision)[:2]
+            yield Text.assemble(*cells)
+
+    def _axis(self, run: SimulatedRun) -> list[Text]:
+        step = next(step for step in _TICK_STEPS if step / self._cell_time >= 7 or step == _TICK_STEPS[-1])
+        if not self._queued and self.length > DAY:
+            step = DAY * ceil(4 * self._cell_time / DAY)
+        start = wall_time(run, 0)
+        first = 0 if self._queued else -(start.hour * HOUR + start.minute * MINUTE) % step
+        line, labels = ["─"] * self._cells, ""
+        for count in range(ceil((self.length - first) / step)):
+            moment = first + count * step
+            cell = self._cell(moment)
+            text = span(moment) if self._queued else wall_time(run, moment).strftime("%a" if step >= DAY else "%H:%M")
+            if (not labels or len(labels) < cell) and cell + len(text) <= self._cells:
+                line[cell], labels = "┬", labels.ljust(cell) + text
+        indent = " " * (self._margin + 1)
+        return [Text(f"{indent}└{''.join(line)}", "dim"), Text(f"{indent} {labels}", "dim")]

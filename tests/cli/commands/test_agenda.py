@@ -1,0 +1,11 @@
+"""`agenda`."""
+
+from tests.support.two_triggers import MORNING
+
+
+def test_the_agenda_folds_a_busy_day_for_people_only(cli):
+    cli("trigger", "add", "busy", "--every", "1s", "--", "true", now=MORNING)
+    assert "86,400 times, until 23:59:59" in cli("agenda", now=MORNING).stdout
+    assert len(cli("agenda", "--all", "--limit", 200, now=MORNING).stdout.splitlines()) == 201
+    listed = cli.json("agenda", "--limit", 2, now=MORNING)
+    assert [each["at"] for each in listed] == ["2027-03-01T08:00:01+00:00", "2027-03-01T08:00:02+00:00"]
