@@ -7,7 +7,7 @@ import typer
 
 from rpatrig.cli import invocation, output
 from rpatrig.cli.output import Listing
-from rpatrig.cli.parsing import Commands, text_option
+from rpatrig.cli.parsing import Commands, filter_option
 from rpatrig.model import times
 from rpatrig.model.wording import counted
 
@@ -19,7 +19,7 @@ _FOLD_ABOVE = 100
 def show_agenda(
     listing: Listing,
     days: Annotated[int, typer.Option(metavar="N", min=1, max=3660, help="How many days ahead.")] = 7,
-    trigger: Annotated[str | None, text_option("TRIGGER", "Only this trigger's.")] = None,
+    trigger: Annotated[list[str] | None, filter_option("TRIGGER", "Only this trigger's.")] = None,
     every: Annotated[bool, typer.Option("--all", help="A line for every time, however many a day has.")] = False,
 ) -> None:
     """Show the coming firings, with the skipped and moved ones and their reasons.
@@ -29,7 +29,7 @@ def show_agenda(
     from rpatrig.engine.reports import agenda
 
     tx = invocation.view()
-    only = None if trigger is None else agenda.time_trigger(tx, trigger)
+    only = [agenda.time_trigger(tx, name) for name in dict.fromkeys(trigger or [])]
     until = tx.now + days * times.DAY
     if listing.json or listing.csv:
         output.show_list(

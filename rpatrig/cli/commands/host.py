@@ -5,10 +5,10 @@ from typing import Annotated
 from rpatrig.cli import invocation, output
 from rpatrig.cli.common_verbs import CommonVerbs
 from rpatrig.cli.output import Listing
-from rpatrig.cli.parsing import Commands, Json, argument, text_option
+from rpatrig.cli.parsing import Commands, Json, argument, filter_option
 from rpatrig.engine.reports import definition_shapes, queries
 from rpatrig.engine.setup import fleet
-from rpatrig.model.definitions import Folder, Host, Machine
+from rpatrig.model.definitions import Host
 from rpatrig.model.options import OPTIONS, Given
 from rpatrig.model.wording import quoted
 
@@ -25,13 +25,13 @@ def add(name: Annotated[str, argument("NAME")], given: Given, as_json: Json = Fa
 
 @commands.add("list", "rpatrig host list")
 def list_hosts(
-    listing: Listing, folder: Annotated[str | None, text_option("FOLDER", "Only those that serve it.")] = None
+    listing: Listing, folder: Annotated[list[str] | None, filter_option("FOLDER", "Only those that serve it.")] = None
 ) -> None:
     """List the hosts, each as connected, disconnected or unresponsive."""
-    if folder is None:
+    if not folder:
         _verbs.list(listing)
         return
-    machines = invocation.read(lambda tx: fleet.members(tx, queries.definition(tx, Folder, folder).name, Machine))
+    machines = invocation.read(lambda tx: queries.machines_of_folders(tx, folder))
     _verbs.list(listing, lambda tx, host: host.machine in machines)
 
 

@@ -1,7 +1,7 @@
 """Every trigger's coming times, in order."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from math import inf
 from typing import NamedTuple
@@ -42,8 +42,8 @@ def _rest_of_day(tx: Txn, trigger: Trigger, plan: Schedule, first: Occurrence, u
     return AgendaLine(trigger, first, plan.count_firings(first.at - 1, until), last.at)
 
 
-def entries(tx: Txn, until: float, only: Trigger | None = None, fold_above: int | None = None) -> Iterator[AgendaLine]:
-    """Yield the enabled triggers' times from now to `until`, as they are worked out.
+def entries(tx: Txn, until: float, only: Sequence[Trigger] = (), fold_above: int | None = None) -> Iterator[AgendaLine]:
+    """Yield the enabled triggers' times from now to `until`, as they are worked out; or those of `only`.
 
     A trigger with more than `fold_above` times left in a day gets one entry for them, counted and not walked.
     """
@@ -54,7 +54,8 @@ def entries(tx: Txn, until: float, only: Trigger | None = None, fold_above: int 
         return (trigger, schedules.schedule(tx, trigger)) if trigger and trigger.kind == TriggerKind.TIME else None
 
     # Each trigger has no time before its place in the heap, so it is not even loaded until then.
-    due = overview.schedules_due(tx.db, until, only and only.name)
+    names: list[str | None] = [trigger.name for trigger in only]
+    due = [each for name in names or [None] for each in overview.schedules_due(tx.db, until, name)]
     heap = [(max(at, int(tx.now) + 1), name) for at, name in due]
     heapq.heapify(heap)
     while heap:
@@ -84,15 +85,15 @@ def time_trigger(tx: Txn, name: str) -> Trigger:
     return trigger
 
 
-def longest_names(tx: Txn, until: float, only: Trigger | None = None) -> list[str]:
+def longest_names(tx: Txn, until: float, only: Sequence[Trigger] = ()) -> list[str]:
     """Return the longest names on the agenda, so that a column can be sized before any line is worked out."""
-    return [only.name] if only else overview.widest_trigger_names(tx.db, until)
+    return [trigger.name for trigger in only] or overview.widest_trigger_names(tx.db, until)
 
 
-def count_disabled(tx: Txn, only: Trigger | None = None) -> int:
+def count_disabled(tx: Txn, only: Sequence[Trigger] = ()) -> int:
     """Count the triggers that the agenda leaves out because they are disabled."""
     _, disabled, automatically = overview.trigger_counts(tx.db)
-    return only.disabled if only else disabled + automatically
+    return sum(trigger.disabled for trigger in only) if only else disabled + automatically
 
 
 def as_json(entry: AgendaLine) -> Document:

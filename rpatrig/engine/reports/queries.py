@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.model import times
-from rpatrig.model.definitions import Named, Process, Trigger
+from rpatrig.model.definitions import Folder, Machine, Named, Process, Trigger
 from rpatrig.model.events import Event
 from rpatrig.model.items import Item
 from rpatrig.model.jobs import Job
@@ -58,6 +58,13 @@ def names_starting_with(location: str, kind: type[Named], prefix: str) -> list[s
     """
     with closing(opening.backend(location)) as db:
         return catalog.names(db, kind, prefix)
+
+
+def machines_of_folders(tx: Txn, folders: Iterable[str]) -> set[str]:
+    """Return the machines that are assigned to any of these folders."""
+    from rpatrig.engine.setup import fleet
+
+    return {machine for name in folders for machine in fleet.members(tx, definition(tx, Folder, name).name, Machine)}
 
 
 def job(source: Txn | Engine, job_id: int) -> Job:
