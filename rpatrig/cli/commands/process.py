@@ -17,7 +17,7 @@ from rpatrig.model.json_output import Document
 from rpatrig.model.options import PROCESS, Given
 from rpatrig.model.wording import quoted
 
-commands = Commands("CommonVerbs commands that triggers run.", "rpatrig process add report -- ./report.sh --all")
+commands = Commands("Named commands that triggers run.", "rpatrig process add report -- ./report.sh --all")
 Name = Annotated[str, argument("PROCESS")]
 
 
