@@ -12,13 +12,13 @@ from rpatrig.api.signals import Shield, call_handler, watch_for_sigterm
 from rpatrig.engine import installation, transaction
 from rpatrig.engine.items import add_items
 from rpatrig.engine.items.worker import NotAttemptedError, Worker
+from rpatrig.engine.reports import queries
 from rpatrig.model import definitions, json_text, limits, times
 from rpatrig.model.caller import Interface
 from rpatrig.model.errors import BusinessError, FailureLimitError, InvalidError, OutageError, RpatrigError
 from rpatrig.model.items import NORMAL, NewItem, Outcome, checked_reference, parse_priority
 from rpatrig.model.items import Item as StoredItem
 from rpatrig.model.states import Failure
-from rpatrig.store import catalog, items
 from rpatrig.system import surroundings
 from rpatrig.system.secrets import Secrets
 
@@ -178,7 +178,7 @@ class Queue:
     def counts(self) -> dict[str, int]:
         """Return how many items are in each state."""
         with self._engine.transaction("read") as tx:
-            return items.counts(tx.db, self.name)
+            return queries.count_items(tx, self.name)
 
 
 class Connection:
@@ -191,7 +191,7 @@ class Connection:
         """Return a queue that exists. Inside a job, the default is its trigger's."""
         name = name or self._engine.caller.default_queue()
         with self._engine.transaction("read") as tx:
-            return Queue(self._engine, catalog.get(tx.db, definitions.Queue, name).name)
+            return Queue(self._engine, queries.definition(tx, definitions.Queue, name).name)
 
     def close(self) -> None:
         self._engine.close()

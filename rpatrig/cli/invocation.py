@@ -1,5 +1,6 @@
 """The database that this command was given, and the transactions that it makes on it."""
 
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,13 +15,7 @@ from rpatrig.engine.reports import queries
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.model import values
 from rpatrig.model.caller import Caller
-from rpatrig.model.errors import (
-    InvalidError,
-    NotFoundError,
-    OutageError,
-    UnconfirmedError,
-    UsageError,
-)
+from rpatrig.model.errors import InvalidError, NotFoundError, OutageError, UnconfirmedError, UsageError
 from rpatrig.system import surroundings
 
 if TYPE_CHECKING:
@@ -127,6 +122,8 @@ def say_notes(tx: Txn, *, dry_run: bool = False) -> None:
 
 def persisting(attempt: Callable[[], T]) -> T:
     """Retry for as long as the database is away. This is for a result that would otherwise be lost."""
+    if caller().job:  # A stop signals the job's whole group, and its supervisor waits for us.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
     reported = None
     while True:
         try:

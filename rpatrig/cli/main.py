@@ -9,11 +9,7 @@ from typing import NoReturn
 
 from rpatrig.cli import output
 from rpatrig.model import locations
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-    UsageError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError, UsageError
 
 _HIDDEN_ARGUMENTS = "RPATRIG_HIDDEN_ARGUMENTS"
 

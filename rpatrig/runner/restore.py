@@ -13,26 +13,20 @@ from rpatrig.engine import audit, installation
 from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.model.caller import Caller
-from rpatrig.model.definitions import LOCAL_HOST, Host, Queue
-from rpatrig.model.errors import (
-    ConflictError,
-    InvalidError,
-    UnconfirmedError,
-    UnsuitableError,
-)
+from rpatrig.model.definitions import LOCAL_HOST, Host, Queue, Trigger
+from rpatrig.model.errors import ConflictError, InvalidError, UnconfirmedError, UnsuitableError
 from rpatrig.model.events import Event, EventKind, Level
 from rpatrig.model.items import Item
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import (
-    ACTIVE_STATES,
-    ItemState,
-)
+from rpatrig.model.states import ACTIVE_STATES, ItemState
 from rpatrig.model.wording import counted, listed
 from rpatrig.runner.posix import recovery
 from rpatrig.runner.posix.launcher import ProcessLauncher
-from rpatrig.store import catalog, events, items, jobs, opening, state_file
+from rpatrig.store import catalog, events, items, jobs, opening, state_file, triggers
 from rpatrig.store.backends.sqlite import SQLite
-from rpatrig.store.replaced_file import ReplacedFile
+from rpatrig.store.replaced_file import LaterItem, LaterJobs, ReplacedFile
+
+__all__ = ["DoubtfulItem", "DoubtfulJob", "LaterItem", "Restored", "restore"]
 
 _WITH_IDS = ("jobs", "items", "events")
 _FILES_OF_JOBS = ("logs", "ended", "run")
@@ -56,7 +50,11 @@ class Restored(NamedTuple):
     jobs: list[DoubtfulJob]
     items: list[DoubtfulItem]
     missed: list[Event]
-    forgotten: list[tuple[str, str, int]]  # queue, state and number of the items that were added after the backup
+    # What came after the backup, as far as the replaced file tells.
+    compared: bool
+    forgotten_items: list[LaterItem]
+    forgotten_jobs: list[LaterJobs]
+    enabled_again: list[str]
 
 
 def restore(backup: str, location: str, caller: Caller, *, confirmed: bool) -> Restored:
@@ -69,10 +67,13 @@ def restore(backup: str, location: str, caller: Caller, *, confirmed: bool) -> R
                 cause = f"{counted(len(running), 'job')} still running ({listed(running)}). Nothing was changed."
                 raise ConflictError(cause, "Run `rpatrig pause --wait` first, or `rpatrig job kill`.")
             last_ids = _prepare(backup, partial, state, caller, confirmed=confirmed)
-            replaced_path = _set_aside(state, last_ids["jobs"])
+            replaced_path = _set_aside(state, last_ids["jobs"] if last_ids else None)
             os.replace(partial, state.location)
-    with closing(installation.connect(location, caller)) as engine, closing(ReplacedFile(replaced_path)) as old:
-        return _take_stock(engine, old, last_ids["items"])._replace(replaced_path=replaced_path)
+    with (
+        closing(installation.connect(location, caller)) as engine,
+        closing(ReplacedFile(replaced_path if last_ids else None)) as old,
+    ):
+        return _take_stock(engine, old, last_ids)._replace(replaced_path=replaced_path)
 
 
 def _job_files(workdir: str) -> Iterator[tuple[int, str]]:
@@ -84,7 +85,10 @@ def _job_files(workdir: str) -> Iterator[tuple[int, str]]:
 
 
 def _prepare(backup: str, partial: str, state: SQLite, caller: Caller, *, confirmed: bool) -> dict[str, int]:
-    """Do all that comes before the command's start, including the mark that forbids a second one."""
+    """Make a checked, upgraded and paused copy of the backup, and return the highest ids that the backup holds.
+
+    Another installation's backup gives no ids, because nothing in it can be compared with the present file.
+    """
     shutil.copyfile(backup, partial)
     with suppress(FileNotFoundError):
         shutil.copyfile(f"{os.path.realpath(backup)}-wal", f"{partial}-wal")
@@ -108,17 +112,24 @@ def _prepare(backup: str, partial: str, state: SQLite, caller: Caller, *, confir
             taken["jobs"] = max([taken["jobs"], *(job_id for job_id, _ in _job_files(state.workdir))])
             for table in _WITH_IDS:
                 copy.continue_ids(table, max(last_ids[table], taken[table]))
+            for trigger, firing in [] if is_foreign else old.firings_that_ran(last_ids["jobs"]):
+                triggers.record_firing(copy, trigger, firing)  # Or it would fire again, or be reported as missed.
             catalog.update_installation(copy, all_paused=True)
             Txn(copy, now, caller).record(Level.INFO, EventKind.PAUSED, "Paused everything")
             audit.record(Txn(copy, now, caller), f"the backup {os.path.realpath(backup)} was restored")
     state_file.sync(partial)
-    return dict.fromkeys(_WITH_IDS, 0) if is_foreign else last_ids
+    return {} if is_foreign else last_ids
 
 
-def _set_aside(state: SQLite, last_job: int) -> str | None:
+def _set_aside(state: SQLite, last_job: int | None) -> str | None:
     """Move the state file into a directory of its own, with the logs of the jobs that the backup lacks."""
     database_files = [path for path in state_file.with_companions(state.location)[:-1] if os.path.lexists(path)]
-    later = [path for job_id, path in _job_files(state.workdir) if job_id > last_job]
+    # The installation's own journals stay: they keep a job from starting again if a later backup is restored next.
+    later = [
+        path
+        for job_id, path in _job_files(state.workdir)
+        if last_job is None or (job_id > last_job and path.startswith("logs/"))
+    ]
     if not database_files and not later:
         return None
     stem = f"{state.location}.before-restore-{time.strftime('%Y%m%d-%H%M%S')}"
@@ -134,7 +145,7 @@ def _set_aside(state: SQLite, last_job: int) -> str | None:
     return moved.location
 
 
-def _take_stock(engine: Engine, old: ReplacedFile, last_item: int) -> Restored:
+def _take_stock(engine: Engine, old: ReplacedFile, last_ids: dict[str, int]) -> Restored:
     """Make a pass, which starts nothing but settles the time since the backup, and list what is in doubt."""
     launcher = ProcessLauncher(engine)
     with engine.transaction("read") as tx:
@@ -154,6 +165,7 @@ def _take_stock(engine: Engine, old: ReplacedFile, last_item: int) -> Restored:
             doubtful_jobs.append(DoubtfulJob(job, old.state_of_job(job), ran_here))
         waiting = {item for queue in queues for item in items.search(tx.db, queue, ItemState.NEW, None, None)}
         doubtful = sorted(waiting | {items.get(tx.db, item_id) for item_id in item_ids})
+        were_disabled = old.disabled_triggers()
         return Restored(
             tx.db.label,
             None,
@@ -161,5 +173,8 @@ def _take_stock(engine: Engine, old: ReplacedFile, last_item: int) -> Restored:
             doubtful_jobs,
             [DoubtfulItem(item, old.state_of_item(item)) for item in doubtful],
             list(events.search(tx.db, events.Filter(kind=EventKind.MISSED, after_id=last_event))),
-            old.items_after(last_item),
+            old.token() is not None,
+            old.items_after(last_ids.get("items", 0)),
+            old.jobs_after(last_ids.get("jobs", 0)),
+            [each.name for each in catalog.having(tx.db, Trigger, disabled=False) if each.name in were_disabled],
         )

@@ -27,7 +27,8 @@ def as_json(restored: Restored) -> Document:
             for item, was in restored.items
         ],
         "missed": [shapes.event(event, zone) for event in restored.missed],
-        "forgotten_items": [
-            {"queue": queue, "state": state, "count": count} for queue, state, count in restored.forgotten
-        ],
+        "compared": restored.compared,
+        "forgotten_items": [item._asdict() for item in restored.forgotten_items],
+        "forgotten_jobs": [each._asdict() for each in restored.forgotten_jobs],
+        "enabled_again": restored.enabled_again,
     }

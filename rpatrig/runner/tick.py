@@ -29,10 +29,9 @@ def run(
         alert_command.send_due(engine)  # The failure has raised an alert.
         raise
     alert_command.send_due(engine)
+    units.note_unit(engine.db.workdir, None if wait else "tick")
     if wait:
         from rpatrig.runner.waiting import run_until_idle
 
         run_until_idle(engine, host, start=start)
-    else:
-        units.note_unit(engine.db.workdir, "tick")
     return passes.events_since(engine.db, bookmark) if bookmark else []

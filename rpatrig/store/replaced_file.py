@@ -1,22 +1,40 @@
 """What a state file that is being replaced can still tell. It may be of any format, or damaged, or missing."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.items import Item
 from rpatrig.model.jobs import Job
 from rpatrig.store.backends.database import Params, Row
 from rpatrig.store.backends.sqlite import MEMORY, SQLite
+from rpatrig.store.triggers import Firing
+
+
+class LaterItem(NamedTuple):
+    id: int
+    queue: str
+    reference: str | None
+    state: str
+
+
+class LaterJobs(NamedTuple):
+    trigger: str
+    state: str
+    total: int
 
 
 class ReplacedFile:
     def __init__(self, path: str | None) -> None:
         self._db = SQLite(path or MEMORY)
 
-    def _row(self, sql: str, params: Params = ()) -> Row | None:
+    def _rows(self, sql: str, params: Params = ()) -> list[Row]:
         with suppress(RpatrigError):
-            return self._db.row(sql, params)
-        return None
+            return self._db.rows(sql, params)
+        return []
+
+    def _row(self, sql: str, params: Params = ()) -> Row | None:
+        return next(iter(self._rows(sql, params)), None)
 
     def token(self) -> str | None:
         row = self._row("SELECT token FROM installation")
@@ -36,12 +54,23 @@ class ReplacedFile:
         row = self._row("SELECT state FROM items WHERE id = ? AND added_at = ?", (item.id, item.added_at))
         return str(row[0]) if row else None
 
-    def items_after(self, item_id: int) -> list[Row]:
-        """Return the queue, state and number of the items with a higher id."""
-        with suppress(RpatrigError):
-            sql = "SELECT queue, state, count(*) FROM items WHERE id > ? GROUP BY queue, state ORDER BY queue, state"
-            return self._db.rows(sql, (item_id,))
-        return []
+    def items_after(self, item_id: int) -> list[LaterItem]:
+        sql = "SELECT id, queue, reference, state FROM items WHERE id > ? ORDER BY id"
+        return [LaterItem._make(row) for row in self._rows(sql, (item_id,))]
+
+    def jobs_after(self, job_id: int) -> list[LaterJobs]:
+        sql = "SELECT trigger, state, count(*) FROM jobs WHERE id > ? GROUP BY trigger, state ORDER BY trigger, state"
+        return [LaterJobs._make(row) for row in self._rows(sql, (job_id,))]
+
+    def firings_that_ran(self, after_job: int) -> list[tuple[str, Firing]]:
+        """Return the firings whose jobs are later than this one and were started, each with its trigger."""
+        sql = f"""
+            SELECT trigger, {", ".join(Firing._fields)} FROM firings WHERE (trigger, fired_for) IN (
+                SELECT trigger, scheduled_for FROM jobs WHERE id > ? AND started_at IS NOT NULL)"""
+        return [(trigger, Firing._make(row)) for trigger, *row in self._rows(sql, (after_job,))]
+
+    def disabled_triggers(self) -> set[str]:
+        return {name for (name,) in self._rows("SELECT name FROM triggers WHERE disabled")}
 
     def close(self) -> None:
         self._db.close()

@@ -11,12 +11,15 @@ class Doubt(NamedTuple):
     message: str
 
 
-def note_unit(workdir: str, command: str) -> None:
-    """Keep the control group of a `tick` or `daemon` that systemd started, or forget it if cron did."""
+def note_unit(workdir: str, command: str | None) -> None:
+    """Keep the control group of a `tick` or `daemon` that systemd started, or forget it if cron did.
+
+    A pass that outlasts its jobs, as `tick --wait` does, gives no command.
+    """
     if os.isatty(0):  # A pass by hand says nothing about the scheduled ones.
         return
     with suppress(OSError):
-        if "INVOCATION_ID" not in os.environ:
+        if command is None or "INVOCATION_ID" not in os.environ:
             os.unlink(f"{workdir}/unit")
             return
         with open("/proc/self/cgroup", "rb") as groups:

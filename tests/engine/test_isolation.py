@@ -59,7 +59,7 @@ def test_a_bad_trigger_fails_neither_a_rehearsal_nor_the_pass_at_which_it_expire
     world.edit_trigger("bad", disable_at="2027-03-01T08:01Z")
     run(world.engine, f"UPDATE triggers SET {SPOILED[0]} WHERE name = 'bad'")
     world.move("1m")
-    assert [event.trigger for event in passes.rehearse_pass(world.engine, "local") if event.level == "error"] == ["bad"]
+    assert [event.trigger for event in passes.dry_run_pass(world.engine, "local") if event.level == "error"] == ["bad"]
     assert not world.trigger("bad").disabled
     world.tick()
     assert [job.trigger for job in world.jobs()] == ["before", "later"]

@@ -77,7 +77,7 @@ def proxy(server):
 
 @pytest.fixture
 def engine(proxy, monkeypatch):
-    monkeypatch.setattr("rpatrig.store.postgres_connection.ASK_AFTER", 0.2)
+    monkeypatch.setattr("rpatrig.store.backends.postgres_connection.ASK_AFTER", 0.2)
     with closing(open_engine(f"{proxy.url}&connect_timeout=2", create=True)) as opened:
         yield opened
 
@@ -128,7 +128,7 @@ def test_a_stream_of_rows_that_is_swallowed_is_given_up(engine, proxy):
 
 
 def test_a_connection_is_given_up_when_new_ones_get_no_answer_either(engine, proxy, monkeypatch):
-    monkeypatch.setattr("rpatrig.store.postgres_connection._GIVE_UP_AFTER", 0.5)
+    monkeypatch.setattr("rpatrig.store.backends.postgres_connection._GIVE_UP_AFTER", 0.5)
     proxy.swallows_new = True
     proxy.swallow_open_connections()
     with pytest.raises(OutageError, match="went silent"):
@@ -136,7 +136,7 @@ def test_a_connection_is_given_up_when_new_ones_get_no_answer_either(engine, pro
 
 
 def test_a_long_wait_for_the_lock_is_not_given_up(engine, proxy, monkeypatch):
-    monkeypatch.setattr("rpatrig.store.postgres_connection._GIVE_UP_AFTER", 0.3)
+    monkeypatch.setattr("rpatrig.store.backends.postgres_connection._GIVE_UP_AFTER", 0.3)
     session, held = engine.db.value("SELECT pg_backend_pid()"), threading.Event()
 
     def hold():

@@ -16,9 +16,7 @@ from rpatrig.engine.reports import result_shapes
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import limits, values
 from rpatrig.model.definitions import Calendar
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.wording import counted, quoted
 
 if TYPE_CHECKING:

@@ -18,9 +18,7 @@ from rpatrig.formats.dates import parse_date
 from rpatrig.model import limits, times, values
 from rpatrig.model.calendars import ImportedDays
 from rpatrig.model.definitions import Calendar
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.json_output import Document
 from rpatrig.model.options import CALENDAR, Given
 from rpatrig.model.wording import counted, listed, quoted

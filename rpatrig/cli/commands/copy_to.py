@@ -18,8 +18,10 @@ def copy_to(destination: Annotated[str, argument("PATH|URL")], as_json: Json = F
     The original keeps its data and is left paused, refusing items, so that nothing runs in both.
     """
     from rpatrig.engine.setup.copy_to import move
+    from rpatrig.runner.posix.launcher import ProcessLauncher
 
-    moved = move(invocation.engine(), installation.locate(destination, invocation.caller()))
+    engine = invocation.engine()
+    moved = move(engine, installation.locate(destination, invocation.caller()), ProcessLauncher(engine))
     what = ", ".join(counted(moved.rows[f"{noun}s"], noun) for noun in ("trigger", "queue", "item", "job"))
     output.done(result_shapes.copied(moved), f"Copied {what} to {moved.destination}.", as_json=as_json)
     output.say("The original is paused. Point RPATRIG_DB, cron and every script that adds items at the copy.")

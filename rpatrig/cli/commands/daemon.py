@@ -10,10 +10,7 @@ from rpatrig.cli.screens import event_log
 from rpatrig.engine.reports import queries
 from rpatrig.engine.transaction import Engine
 from rpatrig.model.definitions import LOCAL_HOST
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 from rpatrig.runner.daemon import Daemon
 

@@ -25,15 +25,10 @@ from rpatrig.engine.reports import queries, shapes
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import json_text, limits
 from rpatrig.model.definitions import Queue
-from rpatrig.model.errors import (
-    UsageError,
-)
+from rpatrig.model.errors import UsageError
 from rpatrig.model.items import Item
 from rpatrig.model.json_output import Document
-from rpatrig.model.states import (
-    ITEM_STATES,
-    ItemState,
-)
+from rpatrig.model.states import ITEM_STATES, ItemState
 from rpatrig.model.wording import counted
 from rpatrig.system.secrets import Secrets
 
@@ -42,7 +37,8 @@ Claim = Annotated[str, argument("CLAIM", 'The "claim" value from `item claim`, o
 _WORKER_EXAMPLE = """\
 while item=$(rpatrig item claim invoices --shell); do
   eval "$item"
-  ./pay.sh "$RPATRIG_DATA_NUMBER" && rpatrig item complete "$RPATRIG_CLAIM"
+  if ./pay.sh "$RPATRIG_DATA_NUMBER"; then end=complete; else end=fail; fi
+  rpatrig item $end "$RPATRIG_CLAIM"
 done"""
 
 

@@ -16,16 +16,12 @@ from rpatrig.engine.reports import queries, shapes
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import json_output, times
 from rpatrig.model.json_output import Document
-from rpatrig.model.states import (
-    ACTIVE_STATES,
-    FINAL_STATES,
-    WAITING_STATES,
-    JobState,
-)
+from rpatrig.model.states import ACTIVE_STATES, FINAL_STATES, WAITING_STATES, JobState
 from rpatrig.model.wording import quoted
 from rpatrig.runner import stop_jobs, waiting
 from rpatrig.runner.job_log import LogReader
 from rpatrig.runner.posix import run_files
+from rpatrig.runner.posix.recovery import note_suspension
 
 commands = Commands("Inspect and control the runs of processes.", "rpatrig job list --state faulted --since 1d")
 Id = Annotated[int, id_argument()]
@@ -183,9 +179,10 @@ def suspend(
     as_json: Json = False,
 ) -> None:
     """From inside a job: when it exits 0, it is suspended and not finished, and gives up its runtime."""
-    job_id = invocation.persisting(lambda: invocation.write(lambda tx: suspend_self(tx, until).id))
+    job = invocation.persisting(lambda: invocation.write(lambda tx: suspend_self(tx, until)))
+    note_suspension(invocation.engine(), job)
     if as_json:
-        output.emit(_documents([job_id])[0])
+        output.emit(_documents([job.id])[0])
 
 
 @commands.add("resume", "rpatrig job resume 12")

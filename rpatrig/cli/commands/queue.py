@@ -18,10 +18,7 @@ from rpatrig.engine.reports import queries, shapes
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import json_text, limits, times, values
 from rpatrig.model.definitions import Queue
-from rpatrig.model.errors import (
-    InvalidError,
-    UsageError,
-)
+from rpatrig.model.errors import InvalidError, UsageError
 from rpatrig.model.items import NewItem, checked_reference, parse_priority
 from rpatrig.model.json_output import Document
 from rpatrig.model.options import QUEUE, Given

@@ -1,8 +1,9 @@
 """`rpatrig restore`."""
 
 import os
+import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from rpatrig.cli import invocation, output
@@ -12,7 +13,8 @@ from rpatrig.model.states import ItemState
 from rpatrig.model.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
-    from rpatrig.runner.restore import DoubtfulItem, Restored
+    from rpatrig.model.items import Item
+    from rpatrig.runner.restore import DoubtfulItem, LaterItem, Restored
 
 commands = Commands()
 File = Annotated[str, argument("FILE")]
@@ -30,18 +32,22 @@ def _job_lines(restored: "Restored") -> Iterator[str]:
         yield f"{counted(more, 'more job')}: see `rpatrig job list --state pending`"
 
 
+def _names(items: "Sequence[Item | LaterItem]") -> str:
+    return listed((f"{item.id} ({item.reference})" if item.reference else item.id for item in items), _MOST_LISTED)
+
+
 def _item_lines(found: "list[DoubtfulItem]") -> Iterator[str]:
     groups = defaultdict(list)
     for item, before in found:
         groups[item.queue, item.state, before].append(item)
     for (queue, state, before), items in groups.items():
-        names = listed((f"{item.id} ({item.reference})" if item.reference else item.id for item in items), _MOST_LISTED)
         was = f", and {before} before the restore" if before else ""
-        yield f"{counted(len(items), 'item')} of queue {quoted(queue)}, now {state}{was}: {names}"
-        if before != ItemState.NEW:
-            ids = " ".join(str(item.id) for item in items) if len(items) <= _MOST_LISTED else "ID..."
-            delete = f"item delete {ids} --keep-reference" if state == ItemState.NEW else "item complete ID"
-            yield f"  If done: rpatrig {delete}"
+        yield f"{counted(len(items), 'item')} of queue {quoted(queue)}, now {state}{was}: {_names(items)}"
+        ids = " ".join(str(item.id) for item in items) if len(items) <= _MOST_LISTED else "ID..."
+        if state == ItemState.NEW:
+            yield f"  If done: rpatrig item delete {ids} --keep-reference"
+        else:
+            yield f"  If done: rpatrig item complete {ids if len(items) == 1 else 'ID'}"
 
 
 def _doubts(restored: "Restored") -> Iterator[str]:
@@ -49,8 +55,25 @@ def _doubts(restored: "Restored") -> Iterator[str]:
     yield from _item_lines(restored.items)
     for event in restored.missed[:_MOST_LISTED]:
         yield f"trigger {quoted(event.trigger)} may have fired since the backup. {event.message}"
-    for queue, state, count in restored.forgotten:
-        yield f"{counted(count, 'item')} of queue {quoted(queue)} came later and are gone. They were {state}"
+
+
+def _losses(restored: "Restored") -> Iterator[str]:
+    groups = defaultdict(list)
+    for item in restored.forgotten_items:
+        groups[item.queue, item.state].append(item)
+    for (queue, state), items in groups.items():
+        advice = "to add again" if state == ItemState.NEW else "not to add again unchecked"
+        yield f"{counted(len(items), 'item')} of queue {quoted(queue)}, {state}, {advice}: {_names(items)}"
+    for trigger, state, total in restored.forgotten_jobs[:_MOST_LISTED]:
+        yield f"{counted(total, 'job')} of {quoted(trigger)}, {state}"
+    if restored.enabled_again:
+        names = listed(map(quoted, restored.enabled_again), _MOST_LISTED)
+        yield f"the disabling of these, which are enabled again: {names}"
+
+
+def _print_list(heading: str, lines: Iterator[str]) -> None:
+    if shown := [f"  {output.safe(line)}" for line in lines]:
+        print(heading, *shown, sep="\n", flush=True)
 
 
 @commands.add("restore", "rpatrig restore /backups/rpatrig-2027-03-01.db")
@@ -69,8 +92,14 @@ def restore_backup(file: File, yes: Yes = False, as_json: Json = False) -> None:
     if as_json:
         output.emit(restore_shape.as_json(restored))
         return
-    kept = f" What it replaced is in {os.path.dirname(restored.replaced_path)}." if restored.replaced_path else ""
-    output.say(f"Restored {restored.path}, paused.{kept}")
-    if doubts := list(_doubts(restored)):
-        print("These may already have been done:", *(f"  {output.safe(line)}" for line in doubts), sep="\n", flush=True)
-    output.say("Check these, then run `rpatrig unpause`." if doubts else "Nothing was waiting. Run `rpatrig unpause`.")
+    output.say(f"Restored {restored.path}, paused.")
+    _print_list("These may already have been done:", _doubts(restored))
+    _print_list("These came after the backup, and are gone:", _losses(restored))
+    if restored.compared:
+        output.say(f"To read what it replaced: rpatrig --db {shlex.quote(restored.replaced_path or '')} ...")
+    else:
+        kept = f" What was left is in {os.path.dirname(restored.replaced_path)}." if restored.replaced_path else ""
+        output.say(
+            f"There is no readable state file to compare with, so what came after the backup is not known.{kept}"
+        )
+    output.say("Changes to the set-up since the backup are undone. Check all this, then run `rpatrig unpause`.")

@@ -16,13 +16,10 @@ from rpatrig.engine.jobs import job_control
 from rpatrig.engine.reports import definition_shapes, queries, shapes
 from rpatrig.engine.setup import triggers
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import create_jobs, schedules
+from rpatrig.engine.triggers import create_jobs, kinds, schedules
 from rpatrig.model import times, values
 from rpatrig.model.definitions import Trigger
-from rpatrig.model.errors import (
-    InvalidError,
-    UsageError,
-)
+from rpatrig.model.errors import InvalidError, UsageError
 from rpatrig.model.json_output import Document
 from rpatrig.model.options import OWN_PROCESS, TRIGGER, Given
 from rpatrig.model.states import TriggerKind
@@ -180,7 +177,7 @@ def next_times(
             output.show_list(({"at": times.iso(at, zone)} for at in firings), ["at"], listing, "")
         else:
             if sys.stdout.isatty():
-                output.say(f"{triggers.in_words(tx, trigger)} ({trigger.timezone})")
+                output.say(f"{kinds.of(trigger).describe(tx, trigger)} ({trigger.timezone})")
             for at in firings:
                 print(times.iso(at, zone) + (f"  {datetime.fromtimestamp(at, zone):%a}" if sys.stdout.isatty() else ""))
         if trigger.disabled or not firings:

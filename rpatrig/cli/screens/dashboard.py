@@ -18,14 +18,7 @@ from rpatrig.model import times
 from rpatrig.model.definitions import LOCAL_HOST
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import (
-    ACTIVE_STATES,
-    ITEM_STATES,
-    UNFINISHED_STATES,
-    HostStatus,
-    JobState,
-    TriggerKind,
-)
+from rpatrig.model.states import ACTIVE_STATES, ITEM_STATES, UNFINISHED_STATES, HostStatus, JobState, TriggerKind
 
 ROWS = 8
 _MARKS: dict[str, str] = {

@@ -9,6 +9,7 @@ from typing import Any
 
 from rpatrig.engine.reports import queries, shapes
 from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import kinds
 from rpatrig.model import options, times
 from rpatrig.model.definitions import Calendar, Folder, Host, Machine, Named, Process, Queue, Trigger, plural
 from rpatrig.model.json_output import Document
@@ -18,7 +19,6 @@ from rpatrig.store.triggers import of_queue
 
 
 def _trigger(tx: Txn, trigger: Trigger) -> Document:
-    from rpatrig.engine.setup import triggers
     from rpatrig.engine.triggers import schedules
 
     zone = times.zone(trigger.timezone)
@@ -29,7 +29,7 @@ def _trigger(tx: Txn, trigger: Trigger) -> Document:
         "misfire": "once" if trigger.catches_up else "skip",
         **dict.fromkeys(not_its_kind),
         "kind": trigger.kind,
-        "schedule": triggers.in_words(tx, trigger),
+        "schedule": kinds.of(trigger).describe(tx, trigger),
         "enabled": not trigger.disabled,
         "disabled_reason": trigger.disabled_reason,
         "packaged": bool(trigger.packaged),

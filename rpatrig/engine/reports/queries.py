@@ -104,6 +104,11 @@ def item(tx: Txn, item_id: int) -> Item:
     return items.get(tx.db, item_id)
 
 
+def count_items(tx: Txn, queue: str) -> dict[str, int]:
+    """Return how many of a queue's items are in each state."""
+    return items.counts(tx.db, queue)
+
+
 def search_items(
     engine: Engine, queue: str, states: list[str], references: list[str] | None, limit: int | None
 ) -> Iterator[Item]:

@@ -4,20 +4,14 @@ import shlex
 from typing import NamedTuple
 
 from rpatrig.engine.reports import shapes
-from rpatrig.engine.setup import triggers
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import schedules
+from rpatrig.engine.triggers import kinds, schedules
 from rpatrig.model import times
 from rpatrig.model.definitions import LOCAL_HOST, Host, Machine, Trigger
 from rpatrig.model.events import Event, Level
 from rpatrig.model.jobs import Job
 from rpatrig.model.json_output import Document
-from rpatrig.model.states import (
-    ACTIVE_STATES,
-    WAITING_STATES,
-    HostStatus,
-    JobState,
-)
+from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, HostStatus, JobState
 from rpatrig.model.wording import counted, listed, quoted
 from rpatrig.store import catalog, events, jobs, overview
 
@@ -88,7 +82,10 @@ def blocking_all(tx: Txn, hosts: list[HostLoad]) -> list[Problem]:
         if installation.last_pass_at is not None:
             message = f"Passes have stopped: the last was at {times.readable(installation.last_pass_at, tx.zone)}"
         found.append(Problem("no-passes", message, "Run `rpatrig daemon`, or `rpatrig tick` from cron each minute."))
-    if installation.all_paused:
+    if installation.successor:
+        hint = "Point --db or RPATRIG_DB there. Unpausing this one too would run everything twice."
+        found.append(Problem("paused", f"This installation has moved to {installation.successor}", hint))
+    elif installation.all_paused:
         found.append(Problem("paused", "Everything is paused, so no job starts", "Run `rpatrig unpause`."))
     elif connected and all(host.paused for host in connected):
         hint = f"Run `rpatrig unpause --host {shlex.quote(connected[0].name)}`."
@@ -132,7 +129,7 @@ def problems(tx: Txn) -> list[Problem]:
 
 def _line(tx: Txn, trigger: Trigger) -> TriggerLine:
     recent = list(jobs.search(tx.db, trigger=trigger.name, limit=_RECENT_JOBS))
-    return TriggerLine(trigger, triggers.in_words(tx, trigger), schedules.next_firing(tx, trigger), recent)
+    return TriggerLine(trigger, kinds.of(trigger).describe(tx, trigger), schedules.next_firing(tx, trigger), recent)
 
 
 def status(tx: Txn, rows: int, *, every_queue: bool = False) -> Status:

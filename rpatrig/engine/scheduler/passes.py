@@ -17,7 +17,7 @@ from rpatrig.model.definitions import Host, Trigger
 from rpatrig.model.errors import RpatrigError, StatementError
 from rpatrig.model.events import Event, EventKind, Level
 from rpatrig.model.jobs import Ending, Job
-from rpatrig.model.states import WAITING_STATES, EndKind, JobState
+from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, EndKind, JobState
 from rpatrig.store import catalog, events, jobs, triggers
 from rpatrig.store.backends.database import Database
 
@@ -180,3 +180,15 @@ def settle_jobs(engine: Engine, launcher: Launcher) -> None:
         unsettled = tend_jobs(tx, launcher)
     if unsettled:
         _launching(engine, launcher, lambda tx: _settle_jobs(tx, launcher))
+
+
+def restore_lost_runs(engine: Engine, launcher: Launcher) -> None:
+    """Record every run that this computer knows of and the database lacks, without waiting for its job's turn."""
+
+    def restore(tx: Txn) -> None:
+        host = next(iter(catalog.having(tx.db, Host, bound_to=tx.db.computer)), None)
+        for job in jobs.unfinished(tx.db):
+            if job.state not in ACTIVE_STATES:
+                reconcile.restore_lost_run(tx, job, launcher.trace(job), host, launcher)
+
+    _launching(engine, launcher, restore)

@@ -6,6 +6,8 @@ from contextlib import closing
 from typing import NamedTuple
 
 from rpatrig.engine import audit
+from rpatrig.engine.jobs.launching import Launcher
+from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine, Txn, separate_from_original
 from rpatrig.model.errors import ConflictError, StorageError
 from rpatrig.model.wording import counted
@@ -19,11 +21,12 @@ class Moved(NamedTuple):
     was_paused: bool
 
 
-def move(engine: Engine, location: str) -> Moved:
+def move(engine: Engine, location: str, launcher: Launcher) -> Moved:
     """Copy everything. The original is paused first, for good: two live copies would each run every job."""
     with engine.transaction("read") as tx:
         _check_idle(tx)
     engine.db.check_owner()
+    passes.restore_lost_runs(engine, launcher)  # The copy will not have this computer's journals.
     with closing(opening.backend(location, create=True)) as target:
         _check_empty(target)
         with engine.transaction("write") as tx:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from rpatrig.engine.setup import triggers
 from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import kinds
 from rpatrig.formats.schedulers.foreign_triggers import ForeignTrigger, ForeignTriggers
 from rpatrig.model import values
 from rpatrig.model.calendars import LeftOut
@@ -39,7 +40,7 @@ def _take(tx: Txn, foreign: ForeignTrigger) -> Taken:
     remarks = list(foreign.remarks)
     if trigger.expired(tx.now):
         remarks.append("its stop date has passed, and enabling it will clear that")
-    return Taken(trigger, foreign.source, not existed, triggers.in_words(tx, trigger), remarks)
+    return Taken(trigger, foreign.source, not existed, kinds.of(trigger).describe(tx, trigger), remarks)
 
 
 def take_over(tx: Txn, found: ForeignTriggers) -> Report:

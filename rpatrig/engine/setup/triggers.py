@@ -282,7 +282,3 @@ def delete(tx: Txn, name: str, *, keep_process: bool = False) -> None:
         tx.notes.append(f"Stopped {counted(len(pending), 'pending job')}.")
     if not keep_process:
         _drop_owned_process(tx, trigger)
-
-
-def in_words(tx: Txn, trigger: Trigger) -> str:
-    return kinds.of(trigger).describe(tx, trigger)

@@ -12,6 +12,7 @@ from rpatrig.formats.setup.json_inputs import read_inputs
 from rpatrig.model import options, values
 from rpatrig.model.definitions import KINDS, Calendar, Named, Process, Settings, Trigger, plural
 from rpatrig.model.errors import InvalidError, RpatrigError, StorageError, UnconfirmedError
+from rpatrig.model.json_output import UNSAFE_CHARACTERS
 from rpatrig.model.wording import did_you_mean, quoted
 
 Table = dict[str, Any]
@@ -26,7 +27,7 @@ _KEYS[Trigger] |= {*options.OWN_PROCESS}
 _KEYS[Calendar] |= {*DAY_KEYS, *FILE_KEYS}
 _TIME_KEYS = {name for name, option in options.TRIGGER.items() if option.type is values.TIME}
 # TOML lets these through unescaped, but terminals act on them.
-_UNSAFE = re.compile("[\x80-\x9f\u2028-\u202e\u2066-\u2069\ufeff]")
+_UNSAFE = re.compile(f"[{UNSAFE_CHARACTERS}\ufeff]")
 
 
 class SetUp(NamedTuple):

@@ -6,6 +6,7 @@ import time
 from typing import NamedTuple
 
 from rpatrig.engine.jobs.launching import RunStatus, Trace
+from rpatrig.engine.transaction import Engine
 from rpatrig.model import times
 from rpatrig.model.jobs import Ending, Job
 from rpatrig.model.states import EndKind, JobState
@@ -170,7 +171,8 @@ def trace(job: Job, workdir: str, installation: str, runs: list[int]) -> Trace:
     return Trace(max(later, default=job.runs), twin=files.twin_of(job, installation))
 
 
-def note_suspension(workdir: str, job: Job) -> None:
+def note_suspension(engine: Engine, job: Job) -> None:
     """Keep a job's wish to be suspended in its journal too, or a failover could pass its exit 0 for a success."""
+    workdir = engine.db.workdir
     with logged(workdir, f"note the suspension of job {job.id}", OSError):
         RunFiles(workdir, job).note(Journal(suspending=True, resume_at=job.resume_at))

@@ -9,9 +9,8 @@ from rpatrig.engine.reports.why import forecast
 from rpatrig.engine.reports.why.finding import Finding
 from rpatrig.engine.reports.why.past import Past
 from rpatrig.engine.reports.why.waits import Waits
-from rpatrig.engine.setup import triggers
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import schedules
+from rpatrig.engine.triggers import kinds, schedules
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
 from rpatrig.model.states import TriggerKind
@@ -126,7 +125,7 @@ def explain(tx: Txn, trigger: Trigger, at: float | None, waits: Waits) -> Explan
         earlier = None
     standstill = past.pause(instant) if instant < tx.now else waits.standstill
     unfinished = waits.of(trigger) if instant == tx.now or _has_unfinished(verdict) else []
-    words = triggers.in_words(tx, trigger)
+    words = kinds.of(trigger).describe(tx, trigger)
     return Explanation(trigger, words, instant, verdict, earlier, later, unfinished, standstill)
 
 

@@ -70,7 +70,6 @@ def scheduled_time(tx: Txn, trigger: Trigger, occurrence: Occurrence) -> Finding
 
 def evaluation(tx: Txn, trigger: Trigger, at: float) -> Finding:
     """Predict what evaluating a queue trigger would decide."""
-    assert trigger.queue is not None
     if off := switched_off(trigger, at):
         return off
     verdict = backlog.assess(Txn(tx.db, at, tx.caller), trigger)
@@ -85,7 +84,7 @@ def evaluation(tx: Txn, trigger: Trigger, at: float) -> Finding:
         message += f", until {shown(trigger, closed.until)}"
     elif kind == EventKind.TOO_FEW and trigger.max_wait and verdict.look_again_at:
         message += f". --max-wait ends at {shown(trigger, verdict.look_again_at)}"
-    elif kind == EventKind.EMPTY and (release := items.next_release(tx.db, trigger.queue, at)):
+    elif kind == EventKind.EMPTY and (release := items.next_release(tx.db, trigger.its_queue, at)):
         message += f". A postponed item comes due at {shown(trigger, release)}"
     if at > tx.now and verdict.scaling:
         message += " (as items and jobs stand now)"

@@ -11,11 +11,7 @@ from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import targets
 from rpatrig.model.definitions import Trigger
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import (
-    ACTIVE_STATES,
-    HostStatus,
-    JobState,
-)
+from rpatrig.model.states import ACTIVE_STATES, HostStatus, JobState
 from rpatrig.model.wording import counted, listed, quoted
 from rpatrig.rules.placement import Fleet
 from rpatrig.store import history, jobs
