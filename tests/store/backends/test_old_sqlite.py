@@ -28,8 +28,9 @@ sqlite3.connect = connect
 LENIENT = """
 import os, sys
 sys.setdlopenflags(os.RTLD_LAZY)  # Python may have been built for functions that the library lacks.
-import sqlite3, rpatrig.store.backends.sqlite
-rpatrig.store.backends.sqlite.OLDEST_VERSION = min(rpatrig.store.backends.sqlite.OLDEST_VERSION, sqlite3.sqlite_version_info)
+import sqlite3
+from rpatrig.store.backends import sqlite
+sqlite.OLDEST_VERSION = min(sqlite.OLDEST_VERSION, sqlite3.sqlite_version_info)
 """
 TOO_OLD = 'import sqlite3; sqlite3.sqlite_version, sqlite3.sqlite_version_info = "3.30.1", (3, 30, 1)'
 MORNING, NEXT_EVENING = "2030-03-04T08:00Z", "2030-03-05T20:00Z"
