@@ -45,7 +45,7 @@ class Job(NamedTuple):
     suspending: bool = False
     resume_at: float | None = None
     resumed_by: str | None = None  # None when its time resumed it
-    progress: Progress = Progress.NONE
+    headway: Progress = Progress.NONE
     failures_in_a_row: int = 0  # those that it reported with `item fail`
 
     @property

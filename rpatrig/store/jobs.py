@@ -54,7 +54,7 @@ _GIVEN = (
 )
 _given = attrgetter(*_GIVEN)
 _INSERT = f"""
-    INSERT INTO jobs ({quoted_columns(_GIVEN)}, checksum)
+    INSERT INTO jobs ({quoted_columns(_GIVEN)}, likeness)
     VALUES ({marks(len(_GIVEN) + 1)})"""
 
 
@@ -102,7 +102,7 @@ class Changes(TypedDict, total=False):
     suspending: bool
     resume_at: float | None
     resumed_by: str | None
-    progress: Progress
+    headway: Progress
     failures_in_a_row: int
 
 
@@ -122,7 +122,7 @@ def move(db: Database, job: Job, state: JobState, **changes: Unpack[Changes]) ->
 
 
 def replace_progress(db: Database, job_id: int, progress: Progress, replaced: tuple[Progress, ...]) -> None:
-    db.run(f"UPDATE jobs SET progress = ? WHERE id = ? AND progress IN {literals(replaced)}", (progress, job_id))
+    db.run(f"UPDATE jobs SET headway = ? WHERE id = ? AND headway IN {literals(replaced)}", (progress, job_id))
 
 
 def count_failure(db: Database, job_id: int, *, failed: bool) -> None:
@@ -163,7 +163,7 @@ def _lowest_id_since(db: Database, since: float, few: int = 10_000) -> int | Non
 def count_pending_alike(db: Database, process: str, target: Target, inputs: str, up_to: int) -> int:
     sql = f"""
         SELECT count(*) FROM (
-            SELECT 1 FROM jobs WHERE state = 'pending' AND process = ? AND checksum = ?
+            SELECT 1 FROM jobs WHERE state = 'pending' AND process = ? AND likeness = ?
             AND {_SAME_TARGET} AND inputs = ? LIMIT ?) AS alike"""
     return int(db.value(sql, (process, _checksum(target, inputs), *target, inputs, up_to)))
 

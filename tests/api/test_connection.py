@@ -25,12 +25,12 @@ def test_work_records_outputs_and_both_kinds_of_failure(world, invoices):
     def pay(item):
         if item.reference == "1":
             raise rpatrig.BusinessError("no IBAN")
-        return {"share": 6 // item.data["n"]}
+        return {"share": {2: 3}[item.data["n"]]}
 
     assert fill(invoices, 3) == 3
     assert invoices.work(pay) == 4
     assert [(item.state, item.attempts, item.reason, item.output) for item in map(world.item, (1, 2, 3))] == [
-        ("failed", 2, "ZeroDivisionError: integer division or modulo by zero", None),
+        ("failed", 2, "KeyError: 0", None),
         ("failed", 1, "no IBAN", None),
         ("successful", 1, None, '{"share":3}'),
     ]

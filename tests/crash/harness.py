@@ -195,8 +195,8 @@ class Harness:
         for pid in self._running:
             os.kill(pid, signal.SIGKILL)
         self._wait(lambda: not self._running, "the daemons")
-        # Set back and then right again, in case no tick with a wrong clock lived to commit.
-        for clock_error in (0, -6, -3, 0):
+        # Over the same seconds twice, in case no tick with a wrong clock lived to commit.
+        for clock_error in (*range(9), -2, 1, 2, 3, 9):
             self._calmly("tick", clock_error=clock_error)
         self._calmly("trigger", "disable", *actors.TIME_TRIGGERS)
         self._wait(self._reap, "the supervisors that may still die")

@@ -22,7 +22,8 @@ class Item:
 
 class Model:
     def __init__(self, now, period, runtimes):
-        self.now = self.clock_seen = now
+        self.now = self.clock_seen = self.scheduled_since = now
+        self.settled = None
         self.period, self.runtimes, self.retries, self.paused = period, runtimes, 0, False
         self.retries_abandoned = False
         self.next_time = self._time_after_now()
@@ -33,15 +34,24 @@ class Model:
         return (int(self.now) // self.period + 1) * self.period
 
     def _due_times(self):
-        return range(self.next_time, int(self.now) + 1, self.period) if self.next_time else range(0)
+        """After the clock has gone back and come forward again, the times in between are not owed twice."""
+        marks = () if self.settled is None else (self.settled, self.scheduled_since - 1)
+        settled = max((mark for mark in marks if mark <= self.now), default=0)
+        times = range(self.next_time, int(self.now) + 1, self.period) if self.next_time else ()
+        return [time for time in times if time > settled]
 
     def reschedule(self, period, enabled):
-        self.missed += len(self._due_times())
+        due = self._due_times()
+        kept = [time for time in due[-1:] if enabled and time == int(self.now) // period * period]
+        self.missed += len(due) - len(kept)
+        if period != self.period:
+            self.settled, self.scheduled_since = None, due[0] if due else self.now
         self.period, self.clock_seen = period, max(self.clock_seen, self.now)
-        self.next_time = self._time_after_now() if enabled else None
+        self.next_time = kept[0] if kept else self._time_after_now() if enabled else None
 
     def make_pass(self):
         if self.now < self.clock_seen and self.next_time and self.next_time > self.now:
+            self.settled = max(self.settled or 0, min(self.clock_seen, self.next_time - 1))
             self.next_time = self._time_after_now()
         self.clock_seen = self.now
         for item in self.items.values():
@@ -51,7 +61,9 @@ class Model:
             self.missed += sum(time < self.now - GRACE and time not in self.fired for time in due)
             if due[-1] >= self.now - GRACE and due[-1] not in self.fired:
                 self.fired.append(due[-1])
+        if self.next_time and self.next_time <= self.now:
             self.next_time = self._time_after_now()
+            self.settled = self.settled if (self.settled or 0) > self.now else None
 
     def jobs_in(self, *states):
         return [job for job, state in sorted(self.jobs.items()) if state in states]

@@ -119,7 +119,7 @@ def test_a_read_only_file_is_refused_and_works_again_once_it_is_writable(cli, st
         assert "Nothing was changed" in message and "permissions" in message, command
     assert state.read_bytes() == before
     path.chmod(mode)
-    assert cli("queue", "add", "q", preexec_fn=bound_by_permissions).stdout == "2\n"
+    assert cli("queue", "add", "q", "{}", preexec_fn=bound_by_permissions).stdout == "2\n"
 
 
 def test_the_daemon_waits_until_a_damaged_file_is_restored(cli, state, sound_file):

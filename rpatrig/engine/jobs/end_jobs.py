@@ -78,7 +78,7 @@ def _state_after(job: Job, ending: Ending) -> tuple[JobState, str | None]:
         return JobState.STOPPED, stop_reason
     if ending.how != EndKind.EXITED:
         return JobState.FAULTED, ending.reason
-    if job.progress == Progress.FAILURE_LIMIT:
+    if job.headway == Progress.FAILURE_LIMIT:
         return JobState.FAULTED, "too many attempts failed in a row; the other items were left as they are"
     if ending.exit_code == 0 and not job.suspending:
         return JobState.SUCCESSFUL, job.reason or ending.reason

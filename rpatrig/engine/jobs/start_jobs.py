@@ -97,7 +97,7 @@ def _start(
         due_at=tx.now + job.alert_running if job.alert_running else None,
         overdue=False,
         exit_code=None,
-        progress=Progress.NONE,
+        headway=Progress.NONE,
         failures_in_a_row=0,
     )
     message = f"Job {job.id} of {quoted(job.process)} started"

@@ -1,6 +1,7 @@
 """Adding, editing, switching and deleting triggers. Every route to a trigger ends in `_save`."""
 
 from contextlib import suppress
+from math import inf
 from typing import Any
 
 from rpatrig.engine import audit
@@ -96,7 +97,8 @@ def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Tr
     tx.cached("clock", lambda: catalog.see_clock(tx.db, tx.now))
     new = kinds.of(new).plan(tx, old, new, strict=strict)
     if old and new.next_at not in (old.next_at, schedules.due_since(tx, old) or old.next_at):
-        kinds.of(old).drop_due(tx, old, "disabled" if new.disabled else "edited")
+        kept_from = new.next_at if new.kind == old.kind and (new.next_at or inf) <= tx.now else None
+        kinds.of(old).drop_due(tx, old, "disabled" if new.disabled else "edited", kept_from)
     return new
 
 

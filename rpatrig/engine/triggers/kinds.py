@@ -29,8 +29,11 @@ class Kind(Protocol):
     def run_due(self, tx: Txn, trigger: Trigger) -> Trigger:
         """Create the jobs that are due, now that `next_at` has come, and set it anew."""
 
-    def drop_due(self, tx: Txn, trigger: Trigger, verb: str) -> None:
-        """Put on record what was due and will not run, since the trigger is being edited, disabled or deleted."""
+    def drop_due(self, tx: Txn, trigger: Trigger, verb: str, kept_from: float | None = None) -> None:
+        """Put on record what was due and will not run, since the trigger is being edited, disabled or deleted.
+
+        What is due from `kept_from` on will still run.
+        """
 
     def start_now(self, tx: Txn, trigger: Trigger, start: ManualStart) -> list[int]:
         """Create jobs at an operator's word. Where none is created, a note says why."""

@@ -48,14 +48,15 @@ def record_missed(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, unt
     _record(tx, trigger, f"Missed {how_many} while no pass ran: {_span(trigger, first.at, last.at)}", first.at, last.at)
 
 
-def record_dropped(tx: Txn, trigger: Trigger, verb: str) -> None:
+def record_dropped(tx: Txn, trigger: Trigger, verb: str, kept_from: float | None = None) -> None:
     """Record the times that were due, and waiting for a pass, when the trigger was changed."""
     if (since := schedules.due_since(tx, trigger)) is None:
         return
     plan, after = schedules.schedule(tx, trigger), since - 1
-    record_days_off(tx, trigger, plan, after, tx.now)
-    if last := plan.last_firing(after, tx.now):
-        count, first = counted(plan.count_firings(after, tx.now), "time"), next(plan.firings(after))
+    until = tx.now if kept_from is None else min(tx.now, kept_from - 1)
+    record_days_off(tx, trigger, plan, after, until)
+    if last := plan.last_firing(after, until):
+        count, first = counted(plan.count_firings(after, until), "time"), next(plan.firings(after))
         message = f"{count} from {shown(trigger, first.at)} did not fire: the trigger was {verb} before a pass came"
         _record(tx, trigger, message, first.at, last.at, Level.WARNING)
 

@@ -50,7 +50,7 @@ def run_due(tx: Txn, trigger: Trigger) -> Trigger:
     return backlog.evaluate(tx, trigger, "it was due for another look")
 
 
-def drop_due(tx: Txn, trigger: Trigger, verb: str) -> None:
+def drop_due(tx: Txn, trigger: Trigger, verb: str, kept_from: float | None = None) -> None:
     """Do nothing: its items stay in their queue."""
 
 
@@ -73,8 +73,8 @@ def most_running(tx: Txn, trigger: Trigger) -> int | None:
 def job_ended(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> None:
     if job.operator_stopped:
         return  # Replacing it at once would undo the stop.
-    hit_limit = ending.how == EndKind.FAILURE_LIMIT or job.progress == Progress.FAILURE_LIMIT
-    stalled = job.progress == Progress.ONLY_FAILURES or (job.progress == Progress.NONE and _ignored_items(tx, job))
+    hit_limit = ending.how == EndKind.FAILURE_LIMIT or job.headway == Progress.FAILURE_LIMIT
+    stalled = job.headway == Progress.ONLY_FAILURES or (job.headway == Progress.NONE and _ignored_items(tx, job))
     if job.queue == trigger.queue and (stalled or hit_limit):
         trigger = backlog.back_off(tx, trigger, hold=hit_limit)
     if trigger.reassess:

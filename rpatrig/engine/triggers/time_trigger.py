@@ -42,8 +42,9 @@ def plan(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Trigger
     if old and not changed.isdisjoint(TIMES):
         anchor = float(int(tx.now)) if "every" in changed else old.anchor
         new = new._replace(anchor=anchor, scheduled_since=due_since or tx.now, settled_until=None)
-    if old and due_since and _is_still_due(tx, old, new, due_since):
-        return new._replace(next_at=due_since)
+    if old and due_since and (kept := _still_due(tx, old, new, due_since)):
+        # Earlier times were the old schedule's, so the new one could not account for them.
+        return new._replace(next_at=due_since if changed.isdisjoint(TIMES) else kept)
     key = schedules.sharing_key(new)
     next_at = tx.cached(key, lambda: schedules.first_due(tx, new)) if key else schedules.first_due(tx, new)
     # Only a calendar can keep a time that is due from firing.
@@ -52,12 +53,12 @@ def plan(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Trigger
     return new._replace(next_at=None if new.disabled else next_at)
 
 
-def _is_still_due(tx: Txn, old: Trigger, new: Trigger, since: float) -> bool:
-    """Return whether a firing that waits for a pass is also the new schedule's latest."""
+def _still_due(tx: Txn, old: Trigger, new: Trigger, since: float) -> float | None:
+    """Return the time of a firing that waits for a pass, if it is also the new schedule's latest."""
     if new.disabled:
-        return False
+        return None
     before, after = (schedules.schedule(tx, each).last_firing(since - 1, tx.now) for each in (old, new))
-    return before is not None and before == after
+    return before.at if before and before == after else None
 
 
 def saved(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:

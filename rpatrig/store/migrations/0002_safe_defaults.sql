@@ -44,9 +44,6 @@ WHERE ended_at IS NULL;
 ALTER TABLE triggers ADD COLUMN kind TEXT NOT NULL DEFAULT 'time';
 UPDATE triggers SET kind = 'queue' WHERE queue IS NOT NULL;
 
-ALTER TABLE jobs RENAME COLUMN headway TO progress;
-ALTER TABLE jobs RENAME COLUMN likeness TO checksum;
-
 -- SQLite can add a check only with a column, or by writing the whole table again. These columns stay NULL.
 -- It also tests a chain of comparisons faster than a list.
 ALTER TABLE jobs ADD COLUMN checked BOOLEAN CONSTRAINT job_state CHECK (

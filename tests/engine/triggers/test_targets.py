@@ -169,7 +169,7 @@ def test_a_job_that_was_declared_lost_but_ran_on_raises_an_alert(world):
     if not world.db.spans_computers:
         assert world.do(job_control.declare_lost, 1).state == "terminating"  # On one computer it is simply killed.
         return
-    world.do(lambda tx: catalog.update(tx.db, catalog.get(tx.db, Host, "bank-1"), computer="another"))
+    world.do(lambda tx: catalog.update(tx.db, catalog.get(tx.db, Host, "bank-1"), bound_to="another"))
     world.move("11m")
     world.do(job_control.declare_lost, 1)
     world.end(1)

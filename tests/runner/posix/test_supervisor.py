@@ -273,9 +273,9 @@ def test_a_job_under_another_user_cannot_have_a_private_file_read_as_its_output(
     cli = open_cli
     cli.write("private.json", '"secret"').chmod(0o600)
     cli("account", "add", "guest", "--os-user", "nobody")
-    now(cli, "t", "--account", "guest", "--shell", 'ln -s "$PWD/private.json" "$RPATRIG_OUTPUT"')
+    now(cli, "t", "--account", "guest", "--shell", 'ln -s "$PWD/private.json" "$RPATRIG_OUTPUT" && echo linked')
     cli("tick", "--wait")
-    assert cli.job(1)["output"] is None
+    assert (cli("job", "logs", 1).stdout, cli.job(1)["exit_code"], cli.job(1)["output"]) == ("linked\n", 0, None)
 
 
 def test_a_user_that_cannot_be_switched_to_fails_the_launch(cli):

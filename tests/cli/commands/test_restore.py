@@ -87,7 +87,7 @@ def test_restore_lists_what_may_have_been_done_and_keeps_what_it_replaced(cli, s
         ("untouched", "new", "new"),
     ]
     assert [(job["id"], job["before_restore"], job["ran_here"]) for job in report["jobs"]] == [(1, "successful", True)]
-    assert report["forgotten_items"] == [{"queue": "q", "state": "new", "count": 1}]
+    assert report["forgotten_items"] == [{"id": 4, "queue": "q", "reference": "later", "state": "new"}]
     assert (is_paused(site), Path(cli.location).stat().st_mode & 0o777) == (True, 0o600)
     assert Path(report["replaced_path"]).parent.parent == cli.directory
     with rpatrig.connect(report["replaced_path"]) as replaced:
@@ -114,11 +114,11 @@ def test_after_unpause_only_the_jobs_that_had_not_run_start_and_no_id_is_used_ag
     run_all(cli)
     site.add_item("q", reference="later")
     report = restore(cli, site)
-    assert [(job["id"], job["ran_here"]) for job in report["jobs"]] == [(1, True), (2, False), (4, True)]
-    assert (site.add_item("q", reference="new"), start_now(site)) == (2, 5)
+    assert [(job["id"], job["ran_here"]) for job in report["jobs"]] == [(1, True), (2, False)]
+    assert (site.add_item("q", reference="new"), start_now(site)) == (2, 4)
     cli("unpause")
     run_all(cli)
-    assert sorted(cli.lines("ran")) == ["1", "2", "3", "5"]
+    assert sorted(cli.lines("ran")) == ["1", "2", "3", "4"]
     assert (site.job(1).state, cli("job", "logs", 1).stdout) == ("successful", "log of 1\n")
     assert Path(f"{report['replaced_path']}-work/logs/3.log").read_text() == "log of 3\n"
 
