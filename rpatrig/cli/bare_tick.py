@@ -7,12 +7,13 @@ import sys
 
 from rpatrig.cli import invocation, output
 from rpatrig.cli.screens import event_log
-from rpatrig.engine.reports import shapes
 from rpatrig.model.events import Event, Level
 from rpatrig.runner import tick
 
 
 def _show(found: list[Event], *, as_json: bool) -> None:
+    from rpatrig.engine.reports import shapes
+
     zone = invocation.zone()
     if as_json:
         output.emit_array(shapes.event(event, zone) for event in found)

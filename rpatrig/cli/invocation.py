@@ -13,7 +13,6 @@ from rpatrig.cli import output
 from rpatrig.engine import installation
 from rpatrig.engine.reports import queries
 from rpatrig.engine.transaction import Engine, Txn
-from rpatrig.model import values
 from rpatrig.model.caller import Caller
 from rpatrig.model.errors import InvalidError, NotFoundError, OutageError, UnconfirmedError, UsageError
 from rpatrig.system import surroundings
@@ -176,5 +175,6 @@ def opened(name: str) -> Iterator[BinaryIO]:
 def reading(encoding: str | None, date_order: str | None, skip_rows: int) -> "Reading":
     """Gather the options that say how to read a file."""
     from rpatrig.formats.text import Reading
+    from rpatrig.model import values
 
     return Reading(encoding, date_order and values.one_of(date_order, ("dmy", "mdy")), skip_rows)

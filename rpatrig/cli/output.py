@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 Row = Mapping[str, object]
 
-_ACTIVE = re.compile(f"[\0-\x1f{UNSAFE_CHARACTERS}]")
-_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
+_ACTIVE = f"[\0-\x1f{UNSAFE_CHARACTERS}]"
+_NUMBER = r"[+-]?[0-9]+(\.[0-9]+)?"
 _PAGE = 500
 # Nobody has to meet these until they set one.
 _UNREMARKABLE = {
@@ -60,7 +60,7 @@ def prepare_streams() -> None:
 def safe(text: object) -> str:
     """Escape whatever a terminal would act on, including line breaks."""
     text = str(text)
-    return text if text.isprintable() else _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else re.sub(_ACTIVE, lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(text: str) -> None:
@@ -146,10 +146,10 @@ def _csv_cell(value: object) -> object:
     if not isinstance(value, str):
         return to_json(value) if isinstance(value, (bool, list, dict)) else value
     if not value.isprintable():
-        value = _ACTIVE.sub(lambda match: match[0] if match[0] in "\n\t" else safe(match[0]), value)
+        value = re.sub(_ACTIVE, lambda match: match[0] if match[0] in "\n\t" else safe(match[0]), value)
     # A spreadsheet would run it as a formula.
     formula = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith("\t")
-    return f"'{value}" if formula and not _NUMBER.fullmatch(value) else value
+    return f"'{value}" if formula and not re.fullmatch(_NUMBER, value) else value
 
 
 def _write_csv(rows: Iterator[Row], columns: Sequence[str]) -> None:

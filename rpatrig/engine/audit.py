@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from rpatrig.engine.transaction import Txn
-from rpatrig.model import options
-from rpatrig.model.definitions import Account, Machine, Named, Settings, Trigger, noun
+from rpatrig.model import definitions, options
+from rpatrig.model.definitions import Account, Machine, Named, Settings, Trigger
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Job
 from rpatrig.model.options import Given
-from rpatrig.model.wording import quoted
 from rpatrig.store import catalog
 from rpatrig.store.catalog import R
 
@@ -25,7 +24,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 def label(record: User) -> str:
     if isinstance(record, Job):
         return f"job {record.id}"
-    return f"{noun(type(record))} {quoted(record.name)}"
+    return definitions.label(record)
 
 
 def record(

@@ -4,7 +4,7 @@ import os
 import time
 
 from rpatrig.engine.transaction import Clock, Engine
-from rpatrig.model import locations, times, values
+from rpatrig.model import locations, times
 from rpatrig.model.caller import Caller
 from rpatrig.model.definitions import (
     DEFAULT,
@@ -31,7 +31,7 @@ def locate(named: str | None, caller: Caller) -> str:
     """Return the path or address to use: the one named, else the caller's usual one, else the default."""
     if named == "":
         raise InvalidError("the database's name is empty.", "Give --db a path or a URL.")
-    location = values.expand_home(named or caller.database or DEFAULT_LOCATION, caller.home)
+    location = locations.expand_home(named or caller.database or DEFAULT_LOCATION, caller.home)
     # What a user names is a file, even under SQLite's name for a database that vanishes.
     return os.path.join(caller.existing_directory(), location) if location == MEMORY else location
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from rpatrig.model import times
-from rpatrig.model.calendars import WorkCalendar
 from rpatrig.model.caller import Caller
 from rpatrig.model.definitions import Calendar, Host, Settings
 from rpatrig.model.events import EventKind, Level
-from rpatrig.store import calendars, catalog, events
+from rpatrig.store import catalog, events
 from rpatrig.store.backends.database import Database, Mode
+
+if TYPE_CHECKING:
+    from rpatrig.model.calendars import WorkCalendar
 
 Clock = Callable[[], float]
 T = TypeVar("T")
@@ -55,8 +57,10 @@ class Txn:
         same = job.installation == self.db.token if self.db.spans_computers else job.database == self.db.location
         return job.id if same else None
 
-    def calendar(self, name: str) -> WorkCalendar:
+    def calendar(self, name: str) -> "WorkCalendar":
         if name not in self.calendars:
+            from rpatrig.store import calendars
+
             self.calendars[name] = calendars.load(self.db, catalog.get(self.db, Calendar, name))
         return self.calendars[name]
 

@@ -10,6 +10,7 @@ from rpatrig.model import limits
 from rpatrig.model.items import NORMAL
 from rpatrig.model.states import DisabledBy, HostStatus, TriggerKind
 from rpatrig.model.times import DAY, HOUR, MINUTE
+from rpatrig.model.wording import quoted
 
 DEFAULT = "default"
 LOCAL_HOST = "local"
@@ -239,3 +240,8 @@ def plural(kind: type) -> str:
 def folders_of(record: Account | Machine | Queue) -> list[str]:
     folders: list[str] = json.loads(record.folders)
     return folders
+
+
+def label(record: Named) -> str:
+    """Return its kind and its name, as messages give them."""
+    return f"{noun(type(record))} {quoted(record.name)}"

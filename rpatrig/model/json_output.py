@@ -9,7 +9,6 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 # The inside of a character class: what terminals act on, though JSON lets it through unescaped. These are the upper
 # controls, line separators, the marks that draw text in another order, and lone surrogates.
 UNSAFE_CHARACTERS = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
-_UNSAFE = re.compile(f"[{UNSAFE_CHARACTERS}]")
 
 
 class Verbatim(str):
@@ -27,7 +26,7 @@ def to_json(value: object) -> str:
         text = _encode(value)
     if text.isascii() and "\x7f" not in text:
         return text
-    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return re.sub(f"[{UNSAFE_CHARACTERS}]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 class Time(str):

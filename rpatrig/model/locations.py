@@ -29,3 +29,8 @@ def may_hold_password(text: str) -> bool:
 def is_address(location: str) -> bool:
     """Return whether this is meant as a server's address, and so must never become a file's name."""
     return "://" in location or is_postgres(location) or (may_hold_password(location) and not os.path.lexists(location))
+
+
+def expand_home(path: str, home: str) -> str:
+    """Replace a leading `~` with this home directory, and `~name` with that user's."""
+    return home.rstrip("/") + path[1:] or "/" if home and path.partition("/")[0] == "~" else os.path.expanduser(path)

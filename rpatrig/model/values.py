@@ -10,10 +10,9 @@ from zoneinfo import ZoneInfo
 
 from rpatrig.model import json_text, limits, times
 from rpatrig.model.calendars import WEEKDAYS
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.items import PRIORITIES, parse_priority
+from rpatrig.model.locations import expand_home
 from rpatrig.model.wording import did_you_mean, quoted
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, sort_keys=True, allow_nan=False)
@@ -143,11 +142,6 @@ def _time(raw: object, origin: Origin) -> float:
 
 def _path(raw: object, origin: Origin) -> str:
     return absolute(expand_home(filled(raw), origin.home), origin.directory)
-
-
-def expand_home(path: str, home: str) -> str:
-    """Replace a leading `~` with this home directory, and `~name` with that user's."""
-    return home.rstrip("/") + path[1:] or "/" if home and path.partition("/")[0] == "~" else os.path.expanduser(path)
 
 
 def absolute(path: str, directory: str) -> str:

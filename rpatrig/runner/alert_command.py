@@ -5,14 +5,12 @@ import signal
 from contextlib import suppress
 from functools import partial
 
-from rpatrig.engine.reports import shapes
 from rpatrig.engine.scheduler import alerts
 from rpatrig.engine.transaction import Engine
 from rpatrig.model import json_output, times
 from rpatrig.model.definitions import Settings
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.events import Event
-from rpatrig.runner.posix import detach
 from rpatrig.store import events
 from rpatrig.system import file_lock, shortage, surroundings, users
 from rpatrig.system.background_log import logged
@@ -29,6 +27,8 @@ def send_due(engine: Engine) -> None:
         os.close(lock)
         return
     try:
+        from rpatrig.runner.posix import detach
+
         detach.detach(engine, partial(_deliver_all, engine.db.workdir, lock), keep=lock)
     except OSError as error:
         if not shortage.is_shortage(error):  # Otherwise the next pass tries again.
@@ -43,6 +43,8 @@ def wait_until_sent(engine: Engine) -> None:
 
 
 def _deliver_all(workdir: str, lock: int, engine: Engine) -> None:
+    from rpatrig.runner.posix import detach
+
     # What is left stays in the outbox for the next courier.
     with logged(workdir, "deliver alerts", RpatrigError):
         while not detach.terminated():
@@ -62,6 +64,7 @@ def _deliver(engine: Engine, event: Event, settings: Settings) -> str | None:
     import subprocess
     import tempfile
 
+    from rpatrig.engine.reports import shapes
     from rpatrig.runner import environment
     from rpatrig.runner.posix.command import exit_status
 

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from urllib.parse import quote, quote_plus, unquote
 
 from rpatrig.model.errors import RpatrigError
 from rpatrig.system import env_files
@@ -39,6 +38,8 @@ def is_secret(name: str, value: str) -> bool:
 
 def _spellings(value: str) -> Iterator[str]:
     """Yield the ways in which programs print a value: line by line, escaped, in a URL, or a URL's password alone."""
+    from urllib.parse import quote, quote_plus, unquote
+
     lines = [line.strip() for line in value.splitlines()]
     passwords = re.findall(r"://[^/:@\s]*:([^/\s]{3,})@", value)
     yield from lines if len(lines) == 1 else (line for line in lines if len(line) >= 5)

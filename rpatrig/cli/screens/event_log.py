@@ -7,7 +7,7 @@ from typing import TextIO
 from zoneinfo import ZoneInfo
 
 from rpatrig.cli.output import safe
-from rpatrig.engine.reports import queries, shapes
+from rpatrig.engine.reports import queries
 from rpatrig.engine.reports.queries import EventFilter
 from rpatrig.engine.scheduler.report_alerts import report_alerts
 from rpatrig.engine.transaction import Engine
@@ -20,6 +20,8 @@ _AUDIT_LINES = 10
 
 def write(found: Iterable[Event], zone: ZoneInfo, file: TextIO, *, as_json: bool = False, details: bool = False) -> int:
     """Write a line for each, and return how many. An alert always shows its details."""
+    from rpatrig.engine.reports import shapes
+
     colour = file.isatty() and not os.environ.get("NO_COLOR")
     count = 0
     for event in found:

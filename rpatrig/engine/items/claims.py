@@ -6,7 +6,6 @@ from functools import partial
 
 from rpatrig.engine import isolation
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import backlog
 from rpatrig.model import times
 from rpatrig.model.definitions import Host, Queue, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError, SupersededError
@@ -43,6 +42,8 @@ def _may_claim(tx: Txn, job: Job) -> bool:
         return False
     if job.manual or job.queue is None:
         return True
+    from rpatrig.engine.triggers import backlog
+
     trigger = catalog.find(tx.db, Trigger, job.trigger)
     return trigger is not None and (trigger.kind != TriggerKind.QUEUE or backlog.lets_jobs_claim(tx, trigger))
 
@@ -107,6 +108,8 @@ def history(tx: Txn, item: Item) -> list[Attempt]:
 
 def _comes_back(tx: Txn, item: Item, at: float | None, cause: str, *, evaluate: bool = True) -> None:
     if (trigger := triggers.of_queue(tx.db, item.queue)) and trigger.reassess:
+        from rpatrig.engine.triggers import backlog
+
         if at is not None and at > tx.now:
             backlog.look_again_by(tx, trigger, at)
         elif evaluate:

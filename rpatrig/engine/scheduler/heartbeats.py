@@ -1,6 +1,5 @@
 """Hosts as passes see them: who is connected, who has gone silent, and what is paused."""
 
-from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
 from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Host, Machine
@@ -38,6 +37,8 @@ def check_in(tx: Txn, name: str) -> Host:
     host = catalog.find(tx.db, Host, name)
     # With a shared database, a computer joins just by running a pass under its own name.
     if not host and computer and name == default_name(tx.db):
+        from rpatrig.engine import audit
+
         host = audit.save(tx, None, Host(name, catalog.get(tx.db, Machine, DEFAULT).name))
     if not host and name == LOCAL_HOST:
         raise NotFoundError(f"the host {quoted(name)} has been deleted.", "Use --host, or run: rpatrig host add local")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import partial
 
-from rpatrig.engine.jobs import end_jobs, job_control
+from rpatrig.engine.jobs import end_jobs
 from rpatrig.engine.jobs.launching import Launcher
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs
@@ -22,6 +22,8 @@ def settle_job_timers(tx: Txn) -> None:
     stuck: defaultdict[tuple[str, str, float], list[Job]] = defaultdict(list)
     for job in jobs.due(tx.db, tx.now):
         if job.state == JobState.SUSPENDED:
+            from rpatrig.engine.jobs import job_control
+
             end_jobs.guard_job(tx, job, partial(job_control.resume, tx, job, job.resumed_by))
             continue
         jobs.update(tx.db, job, due_at=None, overdue=True)

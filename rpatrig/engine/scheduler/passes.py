@@ -11,7 +11,7 @@ from rpatrig.engine.jobs import reconcile, start_jobs
 from rpatrig.engine.jobs.launching import Launcher, NoLauncher
 from rpatrig.engine.scheduler import clock_jumps, heartbeats, maintenance
 from rpatrig.engine.transaction import Engine, Txn
-from rpatrig.engine.triggers import auto_disable, calendar_checks, kinds
+from rpatrig.engine.triggers import auto_disable, kinds
 from rpatrig.model import times
 from rpatrig.model.definitions import Host, Trigger
 from rpatrig.model.errors import RpatrigError, StatementError
@@ -81,6 +81,8 @@ def _fire_due(tx: Txn) -> None:
 def _fire(tx: Txn, trigger: Trigger, calendars_checked: set[str | None]) -> None:
     times.zone(trigger.timezone)  # It may come from a computer with newer zone data.
     if trigger.calendar not in calendars_checked:
+        from rpatrig.engine.triggers import calendar_checks
+
         calendar_checks.warn_if_useless(tx, trigger.calendar or "")
         calendars_checked.add(trigger.calendar)
     kinds.of(trigger).run_due(tx, trigger)

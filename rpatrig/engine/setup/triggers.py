@@ -26,7 +26,7 @@ from rpatrig.model.states import DisabledBy, JobState, TriggerKind
 from rpatrig.model.wording import counted, quoted
 from rpatrig.store import catalog, jobs
 
-_KIND_BY_SOURCE = {option: name for name, kind in kinds.ALL.items() for option in kind.OPTIONS}
+_KIND_BY_SOURCE = {option: name for name, kind in kinds.every().items() for option in kind.OPTIONS}
 _ANY_OPTION = TRIGGER | OWN_PROCESS
 _UNSET = {option.column: Trigger._field_defaults[option.column] for option in TRIGGER.values()}
 _NOT_FOR = {

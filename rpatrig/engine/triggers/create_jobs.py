@@ -4,7 +4,6 @@ import json
 from typing import Any, NamedTuple
 
 from rpatrig.engine.transaction import Txn
-from rpatrig.model import values
 from rpatrig.model.definitions import Process, Target, Trigger
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Job
@@ -56,6 +55,8 @@ def blueprint(
     process = catalog.get(tx.db, Process, trigger.process)
     merged = trigger.inputs
     if inputs or process.inputs != "{}":
+        from rpatrig.model import values
+
         merged = values.as_json(merged_inputs(process, trigger, inputs))
     return Job(
         id=0,

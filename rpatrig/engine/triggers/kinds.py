@@ -1,10 +1,10 @@
 """The kinds of trigger. Each is one module, with the functions of `Kind`."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Protocol
 
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import queue_trigger, time_trigger
 from rpatrig.engine.triggers.create_jobs import ManualStart
 from rpatrig.model.definitions import Process, Trigger
 from rpatrig.model.jobs import Ending, Job
@@ -50,8 +50,13 @@ class Kind(Protocol):
         """Return what to call once its calendar has changed."""
 
 
-ALL: dict[TriggerKind, Kind] = {TriggerKind.TIME: time_trigger, TriggerKind.QUEUE: queue_trigger}
+@cache
+def every() -> dict[TriggerKind, Kind]:
+    """Return each kind's module. They are loaded only now, since most passes find nothing due."""
+    from rpatrig.engine.triggers import queue_trigger, time_trigger
+
+    return {TriggerKind.TIME: time_trigger, TriggerKind.QUEUE: queue_trigger}
 
 
 def of(trigger: Trigger) -> Kind:
-    return ALL[trigger.kind]
+    return every()[trigger.kind]

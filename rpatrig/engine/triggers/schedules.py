@@ -1,6 +1,5 @@
 """A time trigger's schedule: when it is next due, and when it will fire."""
 
-import shlex
 from collections.abc import Iterator
 from itertools import takewhile
 from math import ceil, inf
@@ -47,6 +46,8 @@ def shown(trigger: Trigger, at: float) -> str:
 
 
 def make_up_command(trigger: Trigger, at: float, *options: str) -> str:
+    import shlex
+
     return shlex.join(["rpatrig", "trigger", "start-now", trigger.name, "--for", shown(trigger, at), *options])
 
 

@@ -2,9 +2,8 @@
 
 import shlex
 
-from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
-from rpatrig.model.definitions import Account, Host, Machine, Queue, Trigger, folders_of, noun
+from rpatrig.model.definitions import Account, Host, Machine, Queue, Trigger, folders_of, label, noun
 from rpatrig.model.errors import InvalidError, UnconfirmedError, UsageError
 from rpatrig.model.states import HostStatus
 from rpatrig.model.wording import quoted
@@ -26,7 +25,7 @@ def why_unservable(tx: Txn, folder: str, machine: str) -> str | None:
 def _check_assigned(record: Account | Machine | Queue, folder: str) -> None:
     if folder not in folders_of(record):
         command = shlex.join(["rpatrig", "folder", "assign", folder, f"--{noun(type(record))}", record.name])
-        raise InvalidError(f"{audit.label(record)} is not assigned to folder {quoted(folder)}.", f"Run: {command}")
+        raise InvalidError(f"{label(record)} is not assigned to folder {quoted(folder)}.", f"Run: {command}")
 
 
 def check(tx: Txn, trigger: Trigger, folder: str) -> None:
@@ -40,7 +39,7 @@ def check(tx: Txn, trigger: Trigger, folder: str) -> None:
         if target.machine:
             _check_assigned(catalog.get(tx.db, Machine, target.machine), folder)
         if target.host and (host := catalog.get(tx.db, Host, target.host)).machine != target.machine:
-            cause = f"{audit.label(host)} belongs to machine {quoted(host.machine)}, which must be named too."
+            cause = f"{label(host)} belongs to machine {quoted(host.machine)}, which must be named too."
             raise InvalidError(cause, f"Use --machine {shlex.quote(host.machine)}.")
 
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from rpatrig.engine.jobs.launching import RunStatus, Trace
 from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine
+from rpatrig.engine.triggers import kinds
 from rpatrig.model.errors import OutageError, RpatrigError, StatementError, StorageError
 from rpatrig.model.jobs import Ending, Job, Launch
 from rpatrig.model.states import ACTIVE_STATES, EndKind
 from rpatrig.runner import alert_command
-from rpatrig.runner.posix import detach, recovery
 from rpatrig.runner.posix.run_files import RunFiles, files_kept_for, runs_with_files
 from rpatrig.store import jobs
 from rpatrig.system import fifo, package, shortage
@@ -47,6 +47,8 @@ class ProcessLauncher:
         self.batch = _MOST_AT_ONCE if allowed < 0 else max(1, min(_MOST_AT_ONCE, allowed - _DESCRIPTORS_SPARED))
 
     def inspect(self, job: Job) -> RunStatus:
+        from rpatrig.runner.posix import recovery
+
         db = self._engine.db
         files = RunFiles(db.workdir, job)
         try:
@@ -73,6 +75,8 @@ class ProcessLauncher:
         return set(self._runs_by_job())
 
     def trace(self, job: Job) -> Trace:
+        from rpatrig.runner.posix import recovery
+
         db = self._engine.db
         return recovery.trace(job, db.workdir, db.token, self._runs_by_job().get(job.id, []))
 
@@ -120,12 +124,13 @@ class ProcessLauncher:
             if waiting:
                 # Loaded once here, where the supervisors share it, and never by a pass that starts nothing.
                 from rpatrig.runner import environment
-                from rpatrig.runner.posix import supervisor  # noqa: F401
+                from rpatrig.runner.posix import detach, recovery, supervisor  # noqa: F401
 
                 environment.scripts_directory()
-            while waiting:
-                detach.detach(self._engine, partial(_supervise, waiting[0]), keep=waiting[0].pipe)
-                del waiting[0]
+                kinds.every()
+                while waiting:
+                    detach.detach(self._engine, partial(_supervise, waiting[0]), keep=waiting[0].pipe)
+                    del waiting[0]
         except OSError as error:
             cause = shortage.in_words(error) if shortage.is_shortage(error) else f"no supervisor started: {error}"
             unstarted = [(each.launch.job, Ending(EndKind.STARVED, reason=cause)) for each in waiting]

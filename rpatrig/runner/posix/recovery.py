@@ -15,7 +15,6 @@ from rpatrig.runner.posix.journal import MISSING, Journal
 from rpatrig.runner.posix.run_files import KILL, SHUT_DOWN, STOP, RunFiles, RunId
 from rpatrig.system import boot, fifo
 from rpatrig.system.background_log import logged
-from rpatrig.system.secrets import Secrets
 
 _REQUESTS = {JobState.STOPPING: STOP, JobState.TERMINATING: KILL}
 
@@ -119,6 +118,7 @@ def _lives_without_files(job: Job, files: RunFiles, known: Journal) -> bool:
 def _tend_orphans(files: RunFiles, known: Journal, request: _Request) -> bool:
     """Do a dead supervisor's work for the processes that it left, and return whether there are any."""
     from rpatrig.runner.posix import log_pipe, process_tree
+    from rpatrig.system.secrets import Secrets
 
     if not known.session or not (orphans := process_tree.orphans(known.session)):
         return False

@@ -12,14 +12,16 @@ import time
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rpatrig.model.jobs import Ending, Job
-from rpatrig.runner.posix import job_output, journal
+from rpatrig.runner.posix import journal
 from rpatrig.runner.posix.journal import MISSING, Journal
 from rpatrig.system import fifo
 from rpatrig.system.background_log import logged
-from rpatrig.system.secrets import Secrets
+
+if TYPE_CHECKING:
+    from rpatrig.system.secrets import Secrets
 
 # What can be asked of a supervisor through the pipe.
 STOP, KILL, SHUT_DOWN = b"s", b"k", b"t"
@@ -128,8 +130,11 @@ class RunFiles:
                 return int(noted["job"])
         return None
 
-    def completed(self, ending: Ending, known: Journal, secrets: Secrets | None = None) -> Ending:
+    def completed(self, ending: Ending, known: Journal, secrets: "Secrets | None" = None) -> Ending:
         """Add to an ending what goes with it: the output, the end of the log, and what the database may lack."""
+        from rpatrig.runner.posix import job_output
+        from rpatrig.system.secrets import Secrets
+
         output = remark = None
         if known.output and known.owner is not None:
             output, remark = job_output.read_output(known.output, known.owner)
