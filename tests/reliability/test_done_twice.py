@@ -256,3 +256,34 @@ def test_an_approval_covers_only_the_item_that_waited_for_it(world, cli):
     world.do(job_control.resume, world.job(1), "ada")
     cli("tick", "--wait")
     assert cli.lines("ran") == ["1 []", "1 [ada]", "2 []"]
+
+
+@on_sqlite
+def test_a_command_that_crashes_abandons_its_item(world, cli):
+    fill(world, cli, 1, {"retries": 1}, each_item=True, shell=f"ulimit -c 0; {PAY}; kill -SEGV $$")
+    cli("tick", "--wait")
+    assert (cli.lines("paid"), world.counts("q")) == (["1"], {"abandoned": 1})
+
+
+@on_sqlite
+def test_the_guard_counts_failures_that_an_each_item_command_reports_itself(world, cli):
+    fill(world, cli, 7, each_item=True, shell='rpatrig item fail "$RPATRIG_ITEM_ID"')
+    cli("tick", "--wait")
+    assert (world.counts("q"), world.states()) == ({"failed": 5, "new": 2}, ["faulted"])
+
+
+@on_sqlite
+def test_a_retry_of_several_abandoned_items_names_them_all_before_it_is_confirmed(world, cli):
+    abandoned_item(world)
+    world.add_item("q")
+    world.do(claims.finish, world.claim("q"), Outcome("interrupted", "cut off"))
+    assert "2 items (1, 2)" in cli.refused("item", "retry", "--queue", "q", "--state", "abandoned")
+    assert world.counts("q") == {"abandoned": 2}
+
+
+def test_a_rerun_waits_for_a_job_that_runs_on_the_target_from_before_an_edit(world):
+    one_ended_and_one_running(world)
+    world.edit_trigger("t", machine="default")
+    world.do(job_control.rerun, 1)
+    world.tick()
+    assert world.states()[1:] == ["running", "pending"]

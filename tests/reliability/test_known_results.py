@@ -4,10 +4,12 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
 from rpatrig.engine.setup import queues
+from rpatrig.store import opening
 from tests.support import postgres
 from tests.support.shell import Shell, eventually
 from tests.support.world import World
@@ -101,6 +103,25 @@ def test_every_kind_of_worker_keeps_its_result_through_a_restart_of_the_database
     finally:
         cli.close()
         world.engine.close()
+
+
+def test_job_wait_outlasts_a_restart_of_the_database(own_server, tmp_path):
+    cli = Shell(tmp_path, own_server.new_database())
+    try:
+        cli("trigger", "add", "t", "--at", "now", "--", cli.gated())
+        cli("tick")
+        cli.started(1)
+        waiting = cli.start("job", "wait", 1, stderr=subprocess.PIPE)
+        with closing(opening.backend(cli.location)) as db:
+            others = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle'"
+            eventually(lambda: db.value(others))
+        own_server.stop("immediate")
+        assert "Trying again" in waiting.stderr.readline()
+        own_server.start()
+        cli.release()
+        assert (waiting.wait(30), cli.states()) == (0, ["successful"])
+    finally:
+        cli.close()
 
 
 def test_work_goes_on_when_its_connection_is_cut_during_every_item(server, tmp_path, start):
@@ -201,3 +222,16 @@ def test_job_stop_lets_a_python_worker_finish_its_item(world, three, shared_cli)
     cli.release()
     eventually(lambda: world.job(1).ended_at)
     assert (world.counts("q"), world.alerts()) == ({"successful": 1, "new": 2}, [])
+
+
+@on_sqlite
+def test_a_programs_own_sigterm_handler_that_raises_abandons_the_item(world, three, shared_cli, start):
+    program = """
+def leave(number, frame):
+    raise RuntimeError("told to stop")
+signal.signal(signal.SIGTERM, leave)
+queue.work(lambda item: item.id > 1 or pay(item))"""
+    worker = start(shared_cli, program)
+    worker.terminate()
+    worker.wait(20)
+    assert (world.item(1).state, world.item(1).attempts) == ("abandoned", 1)

@@ -204,3 +204,26 @@ def test_what_is_no_backup_is_refused_and_changes_nothing(cli, site):
 
 def test_restore_on_postgresql_names_its_own_tools(cli, server):
     assert "pg_restore" in cli.refused("--db", server.url("postgres"), "restore", "nightly.db")
+
+
+def test_a_job_that_ran_after_the_backup_does_not_run_again_after_restore_and_copy_to(cli, site):
+    start_now(site)
+    backup(site)
+    run_all(cli)
+    restore(cli, site)
+    cli("copy-to", "moved.db")
+    cli("--db", "moved.db", "unpause")
+    cli("--db", "moved.db", "tick", "--wait")
+    assert cli.lines("ran") == ["1"]
+    assert "moved.db" in cli("status").stdout
+
+
+def test_a_time_that_ran_after_the_backup_is_neither_fired_again_nor_missed(cli, site):
+    site.add_trigger("timed", at="now", shell=RUN, cwd=str(cli.directory))
+    backup(site)
+    run_all(cli)
+    report = restore(cli, site)
+    cli("unpause")
+    run_all(cli)
+    assert (cli.lines("ran"), report["missed"]) == (["1"], [])
+    assert [(each["trigger"], each["state"]) for each in report["forgotten_jobs"]] == [("timed", "successful")]

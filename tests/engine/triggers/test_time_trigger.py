@@ -443,3 +443,12 @@ def test_an_edit_that_moves_a_firing_into_the_past_says_so_at_once(world):
     world.tick("2027-03-12T08:30Z")
     world.edit_trigger("t", cron="0 8 15 * *")
     assert "will not fire for 2027-03-15T08:00" in world.notes[-1]
+
+
+def test_an_edit_that_keeps_the_latest_due_time_records_the_earlier_ones_that_it_drops(world):
+    world.add_trigger("t", cron="*/10 * * * *")
+    world.move("1h")
+    world.edit_trigger("t", cron="0 * * * *")
+    world.tick()
+    assert [job.scheduled_for for job in world.jobs()] == [world.now]
+    assert [event.message[:38] for event in world.events(kind="missed")] == ["5 times from 2027-03-01T08:10:00+00:00"]

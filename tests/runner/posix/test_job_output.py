@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -200,3 +201,13 @@ def test_chatty_jobs_leave_room_on_a_small_disk_for_other_triggers(on_small_disk
     log = log_of(cli)
     assert (log[:6], log[-5:]) == (b"first\n", b"last\n")
     assert_accounts_for(log, b"first\n" + bytes(30_000_000) + b"last\n")
+
+
+def test_a_command_that_leaves_its_output_non_blocking_does_not_break_the_next_one(cli):
+    program = "import os; print(os.get_blocking(1)); os.set_blocking(1, False)"
+    cli("queue", "create", "q")
+    cli("trigger", "add", "t", "--queue", "q", "--each-item", "--", sys.executable, "-c", program)
+    for _ in range(2):
+        cli("queue", "add", "q", "{}")
+    cli("tick", "--wait")
+    assert cli("job", "logs", 1).stdout.split() == ["True", "True"]
