@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 from rpatrig.model import limits
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.states import Failure, ItemState
 from rpatrig.model.wording import quoted
 

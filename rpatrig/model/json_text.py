@@ -7,10 +7,7 @@ import json
 from typing import Any, NoReturn
 
 from rpatrig.model import limits
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.model.wording import quoted
 
 

@@ -7,11 +7,7 @@ from zoneinfo import ZoneInfo
 from rpatrig.model import limits
 from rpatrig.model import values as v
 from rpatrig.model.definitions import Account, Calendar, Folder, Host, Machine, Named, Process, Queue, Settings, Trigger
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-    UsageError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError, UsageError
 from rpatrig.model.states import TriggerKind
 from rpatrig.model.times import HOUR, MINUTE
 from rpatrig.model.wording import did_you_mean, quoted

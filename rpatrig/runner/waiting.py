@@ -10,14 +10,13 @@ from rpatrig.engine.reports import queries
 from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.model.definitions import Host
-from rpatrig.model.errors import OutageError, RpatrigError
+from rpatrig.model.errors import RpatrigError
 from rpatrig.runner import alert_command
 from rpatrig.runner.posix import detach
 from rpatrig.runner.posix.launcher import ProcessLauncher
 from rpatrig.store import catalog
 
 _LONGEST_HEARTBEAT = 30.0
-_RETRY_EVERY = 0.5
 
 
 def _is_owner(engine: Engine) -> bool:
@@ -43,19 +42,14 @@ def watch(engine: Engine, interval: float = 0.25) -> Iterator[None]:
 def until(engine: Engine, done: Callable[[Txn], bool], each_time: Callable[[], None] = lambda: None) -> None:
     """Wait until `done`, settling this computer's jobs meanwhile: one whose supervisor died would never end."""
     launcher = ProcessLauncher(engine)
-    while True:
-        try:
-            for _ in watch(engine):
-                if _is_owner(engine):
-                    passes.settle_jobs(engine, launcher)
-                with engine.transaction("read") as tx:
-                    finished = done(tx)
-                each_time()
-                if finished:
-                    return
-        except OutageError:  # The jobs go on through a restart of the database, so the wait does too.
-            engine.close()
-            time.sleep(_RETRY_EVERY)
+    for _ in watch(engine):
+        if _is_owner(engine):
+            passes.settle_jobs(engine, launcher)
+        with engine.transaction("read") as tx:
+            finished = done(tx)
+        each_time()
+        if finished:
+            return
 
 
 def heartbeat_due(tx: Txn, host: Host) -> bool:

@@ -4,11 +4,7 @@ import os
 from collections.abc import Callable
 
 from rpatrig.model import locations
-from rpatrig.model.errors import (
-    InvalidError,
-    NotFoundError,
-    UnsuitableError,
-)
+from rpatrig.model.errors import InvalidError, NotFoundError, UnsuitableError
 from rpatrig.store import schema
 from rpatrig.store.backends.database import Database
 from rpatrig.store.backends.sqlite import SQLite

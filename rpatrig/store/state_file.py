@@ -10,13 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rpatrig.model.errors import (
-    ConflictError,
-    InvalidError,
-    RpatrigError,
-    StorageError,
-    UnsuitableError,
-)
+from rpatrig.model.errors import ConflictError, InvalidError, RpatrigError, StorageError, UnsuitableError
 from rpatrig.store import catalog, opening, schema
 from rpatrig.store.backends.database import Database
 from rpatrig.store.backends.sqlite import MEMORY, SQLite

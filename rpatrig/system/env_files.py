@@ -4,10 +4,7 @@ import os
 import re
 
 from rpatrig.model import values
-from rpatrig.model.errors import (
-    InvalidError,
-    RpatrigError,
-)
+from rpatrig.model.errors import InvalidError, RpatrigError
 from rpatrig.system import shortage
 
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*" """.strip()

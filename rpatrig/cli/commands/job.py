@@ -18,7 +18,7 @@ from rpatrig.model import json_output, times
 from rpatrig.model.json_output import Document
 from rpatrig.model.states import ACTIVE_STATES, FINAL_STATES, WAITING_STATES, JobState
 from rpatrig.model.wording import quoted
-from rpatrig.runner import stop_jobs, waiting
+from rpatrig.runner import stop_jobs
 from rpatrig.runner.job_log import LogReader
 from rpatrig.runner.posix import run_files
 from rpatrig.runner.posix.recovery import note_suspension
@@ -104,7 +104,7 @@ def logs(
         return queries.job(tx, job_id).state in (*FINAL_STATES, JobState.SUSPENDED)
 
     if follow:
-        waiting.until(invocation.engine(), has_stopped_writing, copier.copy)
+        invocation.wait_until(has_stopped_writing, copier.copy)
     else:
         copier.copy()
     tx = invocation.view()
@@ -122,7 +122,7 @@ def wait(ids: Ids, as_json: Json = False) -> None:
     """Wait until these jobs have ended. Exits 1 unless all were successful."""
     if any(document["state"] in WAITING_STATES for document in _documents(ids)):
         invocation.explain_how_jobs_start()
-    waiting.until(invocation.engine(), lambda tx: all(queries.job(tx, each).state in FINAL_STATES for each in ids))
+    invocation.wait_until(lambda tx: all(queries.job(tx, each).state in FINAL_STATES for each in ids))
     ended = _documents(ids)
     if as_json:
         output.emit_array(ended)

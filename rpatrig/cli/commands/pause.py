@@ -8,7 +8,6 @@ from rpatrig.cli import invocation, output
 from rpatrig.cli.parsing import Commands, Json, OneHost
 from rpatrig.engine.reports import queries, shapes
 from rpatrig.engine.scheduler.pause import set_paused
-from rpatrig.runner import waiting
 
 commands = Commands()
 
@@ -25,5 +24,5 @@ def pause(
     """
     invocation.write(lambda tx: set_paused(tx, host, paused=True))
     if wait:
-        waiting.until(invocation.engine(), lambda tx: not queries.count_running(tx, host))
+        invocation.wait_until(lambda tx: not queries.count_running(tx, host))
     output.done(shapes.pause(host, paused=True), "Paused until `rpatrig unpause`.", as_json=as_json)

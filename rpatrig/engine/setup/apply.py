@@ -28,10 +28,7 @@ from rpatrig.model.definitions import (
     Trigger,
     folders_of,
 )
-from rpatrig.model.errors import (
-    ConflictError,
-    InvalidError,
-)
+from rpatrig.model.errors import ConflictError, InvalidError
 from rpatrig.model.options import Given
 from rpatrig.model.states import DisabledBy
 from rpatrig.model.wording import listed, quoted

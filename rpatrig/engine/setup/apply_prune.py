@@ -6,9 +6,7 @@ from rpatrig.engine.setup import calendars, fleet, processes, queues, triggers
 from rpatrig.engine.transaction import Txn
 from rpatrig.formats.setup.setup_file import SetUp
 from rpatrig.model.definitions import KINDS, Calendar, Folder, Host, Named, Process, Queue, Trigger
-from rpatrig.model.errors import (
-    InUseError,
-)
+from rpatrig.model.errors import InUseError
 from rpatrig.model.states import HostStatus
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog, items

@@ -10,10 +10,7 @@ from rpatrig.engine.audit import User, label
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import options, values
 from rpatrig.model.definitions import Account, Machine, Named, noun
-from rpatrig.model.errors import (
-    ConflictError,
-    InUseError,
-)
+from rpatrig.model.errors import ConflictError, InUseError
 from rpatrig.model.options import Given
 from rpatrig.model.wording import listed
 from rpatrig.store import catalog

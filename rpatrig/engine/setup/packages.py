@@ -9,10 +9,7 @@ from rpatrig.formats.setup.package import Package, read_package
 from rpatrig.formats.setup.setup_file import InTable
 from rpatrig.model import options
 from rpatrig.model.definitions import Process, Queue, Trigger
-from rpatrig.model.errors import (
-    ConflictError,
-    InvalidError,
-)
+from rpatrig.model.errors import ConflictError, InvalidError
 from rpatrig.model.options import Given
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog

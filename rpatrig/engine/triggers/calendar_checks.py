@@ -4,9 +4,7 @@ from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
 from rpatrig.model.definitions import Calendar, Trigger
-from rpatrig.model.errors import (
-    InvalidError,
-)
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog

@@ -10,9 +10,7 @@ from typing import Any
 
 import psycopg
 
-from rpatrig.model.errors import (
-    UnsuitableError,
-)
+from rpatrig.model.errors import UnsuitableError
 
 _DEFAULTS = {
     "connect_timeout": "10",
