@@ -178,7 +178,7 @@ class Queue:
     def counts(self) -> dict[str, int]:
         """Return how many items are in each state."""
         with self._engine.transaction("read") as tx:
-            return queries.count_items(tx, self.name)
+            return {str(state): count for state, count in queries.count_items(tx, self.name).items()}
 
 
 class Connection:

@@ -123,7 +123,7 @@ def persisting(attempt: Callable[[], T]) -> T:
     """Retry for as long as the database is away. This is for a result that would otherwise be lost."""
     if caller().job:  # A stop signals the job's whole group, and its supervisor waits for us.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    return _outlasting_outages(attempt)
+    return outlasting_outages(attempt)
 
 
 def wait_until(done: Callable[[Txn], bool], each_time: Callable[[], None] = lambda: None) -> None:
@@ -131,10 +131,11 @@ def wait_until(done: Callable[[Txn], bool], each_time: Callable[[], None] = lamb
     from rpatrig.runner import waiting
 
     engine()  # A database that cannot be reached at all is an error.
-    _outlasting_outages(lambda: waiting.until(engine(), done, each_time))
+    outlasting_outages(lambda: waiting.until(engine(), done, each_time))
 
 
-def _outlasting_outages(attempt: Callable[[], T]) -> T:
+def outlasting_outages(attempt: Callable[[], T]) -> T:
+    """Retry until the database works, and say once what is wrong with it."""
     reported = None
     while True:
         try:

@@ -10,6 +10,7 @@ from itertools import count
 from typing import NamedTuple
 
 from rpatrig.engine import audit, installation
+from rpatrig.engine.jobs import reconcile
 from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.model.caller import Caller
@@ -94,8 +95,13 @@ def _prepare(backup: str, partial: str, state: SQLite, caller: Caller, *, confir
         shutil.copyfile(f"{os.path.realpath(backup)}-wal", f"{partial}-wal")
     with closing(SQLite(partial)) as copy, closing(ReplacedFile(state.location)) as old:
         copy.label = backup
-        if not (version := opening.version(copy)):
-            raise InvalidError(f"{backup} is empty. Nothing was changed.", "Name a file that `rpatrig backup` made.")
+        hint = "Name a file that `rpatrig backup` made."
+        try:
+            version = opening.version(copy)
+        except UnsuitableError as error:
+            raise UnsuitableError(error.message, hint) from None
+        if not version:
+            raise InvalidError(f"{backup} is empty. Nothing was changed.", hint)
         if found := state_file.damage(copy):
             raise UnsuitableError(f"{backup} is damaged: {found[0]}. Nothing was changed.", "Use another backup.")
         copy.prepare()
@@ -155,6 +161,10 @@ def _take_stock(engine: Engine, old: ReplacedFile, last_ids: dict[str, int]) -> 
         item_ids = [
             item.id for queue in queues for item in items.search(tx.db, queue, ItemState.IN_PROGRESS, None, None)
         ]
+    with engine.transaction("write") as tx:
+        for job in [jobs.get(tx.db, job_id) for job_id in was_running]:
+            if not launcher.trace(job).started and (ending := old.ending_of(job)):  # Its journal is gone.
+                reconcile.record_status(tx, job, ending)
     if hosts:
         passes.make_pass(engine, LOCAL_HOST if LOCAL_HOST in hosts else hosts[0], launcher, start=False)
     with engine.transaction("read") as tx:

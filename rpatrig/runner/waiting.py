@@ -27,16 +27,23 @@ def _is_owner(engine: Engine) -> bool:
     return True
 
 
+def _follow_replacement(engine: Engine) -> None:
+    if engine.db.was_replaced():
+        engine.close()  # The next use opens the new file.
+
+
 def watch(engine: Engine, interval: float = 0.25) -> Iterator[None]:
     """Yield at once, and then whenever something may have changed."""
     while not _is_owner(engine):  # Listening would leave a file of ours among the owner's.
         yield
         time.sleep(interval)
+        _follow_replacement(engine)
     with closing(engine.db.listen()) as listener:
         while True:
             yield
             select.select([listener], [], [], interval)
             listener.drain()
+            _follow_replacement(engine)
 
 
 def until(engine: Engine, done: Callable[[Txn], bool], each_time: Callable[[], None] = lambda: None) -> None:

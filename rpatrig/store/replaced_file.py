@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.items import Item
-from rpatrig.model.jobs import Job
+from rpatrig.model.jobs import Ending, Job
+from rpatrig.model.states import JobState
 from rpatrig.store.backends.database import Params, Row
 from rpatrig.store.backends.sqlite import MEMORY, SQLite
 from rpatrig.store.triggers import Firing
@@ -49,6 +50,18 @@ class ReplacedFile:
         sql = "SELECT state FROM jobs WHERE trigger = ? AND (id = ? AND created_at = ? OR scheduled_for = ?)"
         row = self._row(f"{sql} ORDER BY id DESC LIMIT 1", (job.trigger, job.id, job.created_at, job.scheduled_for))
         return str(row[0]) if row else None
+
+    def ending_of(self, job: Job) -> Ending | None:
+        """Return how this run of a job ended, if its command's exit status is on record."""
+        sql = """
+            SELECT exit_code, reason, state, output, log_tail FROM jobs
+            WHERE id = ? AND created_at = ? AND runs = ? AND ended_at IS NOT NULL AND exit_code IS NOT NULL"""
+        if not (row := self._row(sql, (job.id, job.created_at, job.runs))):
+            return None
+        exit_code, reason, state, output, tail = row
+        return Ending(
+            exit_code=exit_code, reason=reason, stopped=state == JobState.STOPPED, output=output, log_tail=tail
+        )
 
     def state_of_item(self, item: Item) -> str | None:
         row = self._row("SELECT state FROM items WHERE id = ? AND added_at = ?", (item.id, item.added_at))

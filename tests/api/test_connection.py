@@ -112,3 +112,7 @@ def test_an_async_handler_is_refused_and_no_item_is_touched(world, invoices):
     with pytest.raises(rpatrig.RpatrigError, match="coroutine"):
         invoices.work(pay)
     assert (world.counts("invoices"), world.item(1).attempts) == ({"new": 2}, 0)
+
+
+def test_counts_has_plain_strings_as_keys(invoices):
+    assert repr(invoices.counts()) == "{'new': 0, 'in-progress': 0, 'successful': 0, 'failed': 0, 'abandoned': 0}"

@@ -63,8 +63,12 @@ def list_events(
 def _follow(wanted: queries.EventFilter, listing: Listing, *, details: bool) -> None:
     from rpatrig.runner.waiting import watch
 
-    engine = invocation.engine()
     if wanted.since is None or listing.limit is not None:
-        wanted = queries.starting_at_latest(engine, wanted, 10 if listing.limit is None else listing.limit)
-    for _ in watch(engine):
-        wanted = event_log.write_new(engine, wanted, as_json=listing.json, details=details)
+        wanted = queries.starting_at_latest(invocation.engine(), wanted, 10 if listing.limit is None else listing.limit)
+
+    def write_as_they_come() -> None:
+        nonlocal wanted
+        for _ in watch(engine := invocation.engine()):
+            wanted = event_log.write_new(engine, wanted, as_json=listing.json, details=details)
+
+    invocation.outlasting_outages(write_as_they_come)

@@ -44,7 +44,9 @@ def _item_lines(found: "list[DoubtfulItem]") -> Iterator[str]:
         was = f", and {before} before the restore" if before else ""
         yield f"{counted(len(items), 'item')} of queue {quoted(queue)}, now {state}{was}: {_names(items)}"
         ids = " ".join(str(item.id) for item in items) if len(items) <= _MOST_LISTED else "ID..."
-        if state == ItemState.NEW:
+        if state == before == ItemState.NEW:
+            yield "  Nothing to do, unless the replaced file was out of date too"
+        elif state == ItemState.NEW:
             yield f"  If done: rpatrig item delete {ids} --keep-reference"
         else:
             yield f"  If done: rpatrig item complete {ids if len(items) == 1 else 'ID'}"

@@ -27,6 +27,7 @@ _MARKS: dict[str, str] = {
     JobState.STOPPED: "■",
     **dict.fromkeys(ACTIVE_STATES, "▸"),
 }
+_SHORTEST_NAME = 8
 _GAP = 2
 _BAR = 16
 
@@ -157,12 +158,16 @@ def _heading(status: Status, *, hints: bool) -> Iterator[Text]:
 def _table(section: _Section, rows: list[list[Text]], width: int) -> Table:
     """Lay out a section with a line to each row.
 
-    To fit, a last column with no head goes, and then the widest is cut, but never a number.
+    To fit, a last column with no head goes, then the heads of numbers shrink, and then the widest text is cut.
     """
     lines = [[Text(head.upper(), "dim") for head in section.heads], *rows] if section.heads else rows
     widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
     if section.heads[-1:] == ("",) and sum(widths) + _GAP * len(widths) > width:
         return _table(section._replace(heads=section.heads[:-1]), [row[:-1] for row in rows], width)
+    short = tuple(head[:4] if index in section.numeric else head for index, head in enumerate(section.heads))
+    for_text = width - _GAP * len(widths) - sum(widths[index] for index in section.numeric if index < len(widths))
+    if for_text < _SHORTEST_NAME and short != section.heads:
+        return _table(section._replace(heads=short), rows, width)
     cuttable = [index for index in range(len(widths)) if index not in section.numeric]
     for _ in range(sum(widths) + _GAP * len(widths) - width):
         widths[max(cuttable, key=widths.__getitem__)] -= 1

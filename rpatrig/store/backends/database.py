@@ -66,6 +66,10 @@ class Database(ABC):
         """Return the work directories that passes here have used, without asking the database if that can be helped."""
         return [self.workdir]
 
+    def was_replaced(self) -> bool:
+        """Return whether the connection still reads a file that has given way to another, as after a restore."""
+        return False
+
     def origin(self) -> str:
         """Return what tells this database from a restored copy, where its work directory does not."""
         return ""

@@ -161,6 +161,9 @@ class SQLite(Database):
             cause = f"cannot use {self.label}: it was removed or replaced while it was open. Nothing was changed."
             raise OutageError(cause, "Check the file, and try again.")
 
+    def was_replaced(self) -> bool:
+        return self._connection is not None and self._inode != self._inode_now(to_write=False)
+
     def _hidden(self) -> bool:
         """Return whether a directory's permissions keep us from knowing if the file exists."""
         try:

@@ -1,5 +1,6 @@
 """`backup`, `restore` and `copy-to`: no copy of an installation runs by itself what the original has done."""
 
+import shutil
 import time
 from pathlib import Path
 
@@ -227,3 +228,37 @@ def test_a_time_that_ran_after_the_backup_is_neither_fired_again_nor_missed(cli,
     run_all(cli)
     assert (cli.lines("ran"), report["missed"]) == (["1"], [])
     assert [(each["trigger"], each["state"]) for each in report["forgotten_jobs"]] == [("timed", "successful")]
+
+
+def test_a_job_whose_journal_is_gone_gets_its_result_from_the_replaced_file(cli, site):
+    cli("trigger", "add", "slow", "--at", "now", "--", cli.gated())
+    cli("tick")
+    cli.started(1)
+    backup(site)
+    cli.release()
+    run_all(cli)
+    shutil.rmtree(f"{cli.location}-work/ended")
+    restore(cli, site)
+    assert (site.job(1).state, site.job(1).exit_code) == ("successful", 0)
+
+
+def test_restore_offers_no_command_to_delete_an_item_that_was_still_waiting(cli, site):
+    site.add_item("q", reference="A-17")
+    backup(site)
+    printed = cli("restore", "nightly.db").stdout
+    assert ("1 (A-17)" in printed, "item delete" in printed) == (True, False)
+
+
+def test_restore_of_a_file_that_is_no_backup_asks_for_one(cli, site):
+    cli.write("notes.txt", "some notes")
+    assert "`rpatrig backup` made" in cli.refused("restore", "notes.txt")
+
+
+def test_following_the_events_goes_on_after_a_restore(cli, site):
+    backup(site)
+    with open(cli.directory / "followed", "w") as file:
+        cli.start("events", "--follow", stdout=file)
+    eventually(lambda: cli.lines("followed"))
+    restore(cli, site)
+    cli("queue", "create", "later")
+    eventually(lambda: any('"later" was added' in line for line in cli.lines("followed")))
