@@ -10,13 +10,14 @@ from rpatrig.engine.reports import queries
 from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.model.definitions import Host
-from rpatrig.model.errors import RpatrigError
+from rpatrig.model.errors import OutageError, RpatrigError
 from rpatrig.runner import alert_command
-from rpatrig.runner.posix import detach
+from rpatrig.runner.posix import detach, recovery
 from rpatrig.runner.posix.launcher import ProcessLauncher
 from rpatrig.store import catalog
 
 _LONGEST_HEARTBEAT = 30.0
+_RETRY_EVERY = 0.5
 
 
 def _is_owner(engine: Engine) -> bool:
@@ -66,7 +67,21 @@ def heartbeat_due(tx: Txn, host: Host) -> bool:
 
 
 def run_until_idle(engine: Engine, host_name: str, *, start: bool) -> None:
-    """Stay until this host has no job running and none that it can start. No schedule fires meanwhile."""
+    """Stay until this host has no job running and none that it can start. No schedule fires meanwhile.
+
+    An outage is waited out while jobs are running, since a container would take them with it when we leave.
+    """
+    while True:
+        try:
+            return _run_until_idle(engine, host_name, start=start)
+        except OutageError:
+            if not recovery.ask(engine.db.workdir):
+                raise
+            engine.close()
+            time.sleep(_RETRY_EVERY)
+
+
+def _run_until_idle(engine: Engine, host_name: str, *, start: bool) -> None:
     launcher = ProcessLauncher(engine)
     for _ in watch(engine):
         detach.reap()

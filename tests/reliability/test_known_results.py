@@ -105,21 +105,21 @@ def test_every_kind_of_worker_keeps_its_result_through_a_restart_of_the_database
         world.engine.close()
 
 
-def test_job_wait_outlasts_a_restart_of_the_database(own_server, tmp_path):
+def test_job_wait_and_tick_wait_outlast_a_restart_of_the_database(own_server, tmp_path):
     cli = Shell(tmp_path, own_server.new_database())
     try:
         cli("trigger", "add", "t", "--at", "now", "--", cli.gated())
-        cli("tick")
+        tick = cli.start("tick", "--wait")
         cli.started(1)
         waiting = cli.start("job", "wait", 1, stderr=subprocess.PIPE)
         with closing(opening.backend(cli.location)) as db:
             others = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle'"
-            eventually(lambda: db.value(others))
+            eventually(lambda: db.value(others) >= 4)  # Each listens on a second connection.
         own_server.stop("immediate")
         assert "Trying again" in waiting.stderr.readline()
         own_server.start()
         cli.release()
-        assert (waiting.wait(30), cli.states()) == (0, ["successful"])
+        assert (waiting.wait(30), tick.wait(30), cli.states()) == (0, 0, ["successful"])
     finally:
         cli.close()
 

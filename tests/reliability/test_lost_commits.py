@@ -194,6 +194,24 @@ def test_a_job_whose_suspension_the_database_has_lost_is_not_called_successful(w
     assert (world.states(), len(cli.lines("started"))) == (["suspended"], 1)
 
 
+@pytest.mark.parametrize(("kill", "result"), [(True, ("stopped", 137)), (False, ("faulted", 7))])
+def test_a_second_run_is_found_when_the_database_has_lost_the_suspension_before_it(world, cli, kill, result):
+    second_run = "echo >> resumed; until [ -e go-on ]; do sleep 0.02; done; exit 7"
+    pending_job(world, cli, then=f'if [ "$RPATRIG_RESUMED" ]; then {second_run}; fi; rpatrig job suspend')
+    cli("tick")
+    cli.started(1)
+    go_back = remember(world)
+    cli.release()
+    wait_until_idle(cli)
+    cli("job", "resume", 1)
+    cli("tick")
+    eventually(lambda: cli.lines("resumed"))
+    go_back()
+    cli("job", "kill", 1) if kill else cli.write("go-on", "")
+    wait_until_idle(cli)
+    assert results(world) == [result]
+
+
 @pytest.mark.parametrize("how", ["pg_dump", "template"])
 def test_a_restored_copy_opens_paused_and_shares_no_file_with_its_original(server, tmp_path, how):
     import psycopg

@@ -62,6 +62,8 @@ def _mark_running(tx: Txn, job: Job, trace: Trace, host: Host | None) -> Job:
         message = f"Job {job.id} was {job.state} in the database, but had been started here. It is not started again"
         detail = "The database has lost changes, as in a failover or a restore. Items that it shows as new may be done."
         tx.record(Level.ERROR, EventKind.DATABASE, message, detail=detail, trigger=job.trigger, job_id=job.id)
+    if job.state in ACTIVE_STATES:  # The database has lost a suspension and a resumption.
+        return jobs.update(tx.db, job, runs=trace.run, suspending=False)
     return jobs.move(
         tx.db,
         job,

@@ -17,11 +17,12 @@ from rpatrig.model.definitions import Host, Trigger
 from rpatrig.model.errors import RpatrigError, StatementError
 from rpatrig.model.events import Event, EventKind, Level
 from rpatrig.model.jobs import Ending, Job
-from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, EndKind, JobState
+from rpatrig.model.states import WAITING_STATES, EndKind, JobState
 from rpatrig.store import catalog, events, jobs, triggers
 from rpatrig.store.backends.database import Database
 
 T = TypeVar("T")
+_WITHOUT_A_RUN = (*WAITING_STATES, JobState.SUSPENDED)
 
 
 def _transact(engine: Engine, launcher: Launcher, work: Callable[[Txn], T], *, dry_run: bool = False) -> T:
@@ -56,17 +57,14 @@ def _launching(engine: Engine, launcher: Launcher, work: Callable[[Txn], int | N
 
 def _settle_jobs(tx: Txn, launcher: Launcher, host: Host | None = None) -> None:
     """Record what has become of this computer's jobs; with a `host`, also of those that the database lost."""
-    active = jobs.active_on_computer(tx.db, tx.db.computer)
-    for job in active:
-        reconcile.record_status(tx, job, launcher.inspect(job))
-    for job_id in sorted(launcher.jobs_with_files() - {job.id for job in active}) if host else ():
+    alive = set()
+    for job in jobs.active_on_computer(tx.db, tx.db.computer):
+        reconcile.record_status(tx, job, status := launcher.inspect(job))
+        if status == "alive":
+            alive.add(job.id)
+    for job_id in sorted(launcher.jobs_with_files() - alive) if host else ():
         stray = jobs.find(tx.db, job_id)
-        if (
-            host
-            and stray
-            and stray.state in (*WAITING_STATES, JobState.SUSPENDED)
-            and (trace := launcher.trace(stray)).started
-        ):
+        if host and stray and stray.state in _WITHOUT_A_RUN and (trace := launcher.trace(stray)).started:
             reconcile.restore_lost_run(tx, stray, trace, host, launcher)
 
 
@@ -184,13 +182,13 @@ def settle_jobs(engine: Engine, launcher: Launcher) -> None:
         _launching(engine, launcher, lambda tx: _settle_jobs(tx, launcher))
 
 
-def restore_lost_runs(engine: Engine, launcher: Launcher) -> None:
-    """Record every run that this computer knows of and the database lacks, without waiting for its job's turn."""
+def restore_lost_runs(engine: Engine, launcher: Launcher, job_ids: list[int] | None = None) -> None:
+    """Record the runs of these jobs, or of all, that this computer knows of and the database lacks."""
 
     def restore(tx: Txn) -> None:
         host = next(iter(catalog.having(tx.db, Host, bound_to=tx.db.computer)), None)
-        for job in jobs.unfinished(tx.db):
-            if job.state not in ACTIVE_STATES:
+        for job in jobs.unfinished(tx.db) if job_ids is None else [jobs.get(tx.db, each) for each in job_ids]:
+            if job.state in _WITHOUT_A_RUN:
                 reconcile.restore_lost_run(tx, job, launcher.trace(job), host, launcher)
 
     _launching(engine, launcher, restore)

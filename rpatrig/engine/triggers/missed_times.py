@@ -58,7 +58,9 @@ def record_dropped(tx: Txn, trigger: Trigger, verb: str, kept_from: float | None
     if last := plan.last_firing(after, until):
         count, first = counted(plan.count_firings(after, until), "time"), next(plan.firings(after))
         message = f"{count} from {shown(trigger, first.at)} did not fire: the trigger was {verb} before a pass came"
-        _record(tx, trigger, message, first.at, last.at, Level.WARNING)
+        # A trigger that stays due owes the alert that its pass would have raised.
+        is_missed = kept_from is not None and first.at < tx.now - tx.settings.misfire_grace
+        _record(tx, trigger, message, first.at, last.at, Level.ERROR if is_missed else Level.WARNING)
 
 
 def record_days_off(tx: Txn, trigger: Trigger, plan: "Schedule", after: float, until: float) -> None:

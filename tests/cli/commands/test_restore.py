@@ -262,3 +262,11 @@ def test_following_the_events_goes_on_after_a_restore(cli, site):
     restore(cli, site)
     cli("queue", "create", "later")
     eventually(lambda: any('"later" was added' in line for line in cli.lines("followed")))
+
+
+def test_unpause_asks_before_it_revives_an_installation_that_was_moved(cli, site):
+    cli("copy-to", "moved.db")
+    assert "moved.db" in cli.refused("unpause")
+    assert is_paused(site)
+    cli("unpause", "--yes")
+    assert not is_paused(site)

@@ -451,4 +451,4 @@ def test_an_edit_that_keeps_the_latest_due_time_records_the_earlier_ones_that_it
     world.edit_trigger("t", cron="0 * * * *")
     world.tick()
     assert [job.scheduled_for for job in world.jobs()] == [world.now]
-    assert [event.message[:38] for event in world.events(kind="missed")] == ["5 times from 2027-03-01T08:10:00+00:00"]
+    assert [event.message[:38] for event in world.alerts()] == ["5 times from 2027-03-01T08:10:00+00:00"]
