@@ -206,7 +206,7 @@ def test_an_installation_moves_to_postgresql_and_back_whole(cli, server):
     assert everything("back.db") == before
     assert "has moved" in cli.refused("--db", url, "queue", "add", "q", "--reference", "d")
     assert "paused" in cli("--db", url, "status", "--check", status=1).stdout
-    cli("--db", url, "unpause")
+    cli("--db", url, "unpause", "--yes")
     for database in (url, "back.db"):
         assert cli("--db", database, "queue", "add", "q", "--reference", "d").stdout == "4\n"
         cli.refused("--db", database, "queue", "add", "q", "--reference", "a")

@@ -56,7 +56,7 @@ def _needs_reference(queue: Queue, where: str, option: str) -> RpatrigError:
 def _open_queue(db: Database, name: str) -> Queue:
     if destination := catalog.successor(db):
         cause = f"this installation has moved to {destination}, so an item added here would never run."
-        raise ConflictError(cause, "Point --db or RPATRIG_DB there. To go on using this one, run `rpatrig unpause`.")
+        raise ConflictError(cause, "Point --db or RPATRIG_DB there. To go on here, run `rpatrig unpause --yes`.")
     return catalog.get(db, Queue, name)
 
 

@@ -38,7 +38,7 @@ def move(engine: Engine, location: str, launcher: Launcher) -> Moved:
             with engine.transaction("write") as tx:
                 rows = _fill(target, tx.db, paused=was_paused)
         except StorageError as error:
-            hint = "The original is paused. If the copy is empty, try again, or run `rpatrig unpause` to stay."
+            hint = "The original is paused. If the copy is empty, try again, or run `rpatrig unpause --yes` to stay."
             raise StorageError(error.message, hint) from error
         os.makedirs(target.workdir, 0o700, exist_ok=True)
         if os.path.isdir(logs := f"{engine.db.workdir}/logs"):

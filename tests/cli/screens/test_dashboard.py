@@ -23,3 +23,11 @@ def test_the_dashboard_fits_its_terminal(world, width, height):
     assert len(lines) <= height
     assert max(map(cell_len, lines)) <= width
     assert any(line.startswith("Recent alerts") for line in lines)
+
+
+def test_a_narrow_dashboard_keeps_each_queues_name_and_counts(world):
+    world.add_trigger("t", queue="payments")
+    world.add_items("payments", 12)
+    console = Console(file=io.StringIO(), width=40)
+    console.print(dashboard.draw(world.do(status.status, dashboard.ROWS), 40, 30))
+    assert ["payments", "12", "0", "0", "0", "0"] in [line.split() for line in console.file.getvalue().splitlines()]
