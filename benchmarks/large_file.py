@@ -17,7 +17,7 @@ from benchmarks.measuring import RPATRIG, Row, case, duration, fresh, medians, p
 QUICK = """\
 tick
 tick --dry-run
-queue add q {}
+queue add q --set n={n}
 item claim q
 item fail {n} --business
 item retry {n}
