@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.events import Level
-from rpatrig.model.json_output import UNSAFE_CHARACTERS, Time, to_json
+from rpatrig.model.json_output import CONTROLS, Time, spelled_out, to_json
 from rpatrig.model.states import HostStatus, ItemState, JobState
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 Row = Mapping[str, object]
 
-_ACTIVE = f"[\0-\x1f{UNSAFE_CHARACTERS}]"
 _NUMBER = r"[+-]?[0-9]+(\.[0-9]+)?"
 _PAGE = 500
 # Nobody has to meet these until they set one.
@@ -60,7 +59,7 @@ def prepare_streams() -> None:
 def safe(text: object) -> str:
     """Escape whatever a terminal would act on, including line breaks."""
     text = str(text)
-    return text if text.isprintable() else re.sub(_ACTIVE, lambda match: ascii(match[0])[1:-1], text)
+    return spelled_out(text)
 
 
 def say(text: str) -> None:
@@ -146,7 +145,7 @@ def _csv_cell(value: object) -> object:
     if not isinstance(value, str):
         return to_json(value) if isinstance(value, (bool, list, dict)) else value
     if not value.isprintable():
-        value = re.sub(_ACTIVE, lambda match: match[0] if match[0] in "\n\t" else safe(match[0]), value)
+        value = re.sub(CONTROLS, lambda match: match[0] if match[0] in "\n\t" else safe(match[0]), value)
     # A spreadsheet would run it as a formula.
     formula = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith("\t")
     return f"'{value}" if formula and not re.fullmatch(_NUMBER, value) else value

@@ -9,6 +9,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 # The inside of a character class: what terminals act on, though JSON lets it through unescaped. These are the upper
 # controls, line separators, the marks that draw text in another order, and lone surrogates.
 UNSAFE_CHARACTERS = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+CONTROLS = f"[\0-\x1f{UNSAFE_CHARACTERS}]"
 
 
 class Verbatim(str):
@@ -31,3 +32,8 @@ def to_json(value: object) -> str:
 
 class Time(str):
     """ISO 8601, marked so that a table can shorten it."""
+
+
+def spelled_out(text: str) -> str:
+    """Write line breaks, escape codes and the other unsafe characters as backslash escapes."""
+    return text if text.isprintable() else re.sub(CONTROLS, lambda match: ascii(match[0])[1:-1], text)

@@ -165,11 +165,15 @@ def finish(tx: Txn, item: Item, outcome: Outcome) -> bool:
     return finished
 
 
+def recorded_attempt(tx: Txn, item: Item) -> Attempt | None:
+    """Return what is now on record of the attempt that this claim began."""
+    current = items.find(tx.db, item.id)
+    return next((each for each in history(tx, current) if each.number == item.attempts), None) if current else None
+
+
 def ended_as(tx: Txn, item: Item, state: ItemState) -> bool:
     """Return whether this attempt is on record with this end, as after a commit whose answer never came."""
-    current = items.find(tx.db, item.id)
-    attempts = history(tx, current) if current else []
-    return any((each.number, each.state) == (item.attempts, state) for each in attempts)
+    return (attempt := recorded_attempt(tx, item)) is not None and attempt.state == state
 
 
 def has_outcome(tx: Txn, item: Item, outcome: Outcome) -> bool:

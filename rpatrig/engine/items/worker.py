@@ -113,9 +113,9 @@ class Worker:
 
     def _settled_by_own_job(self, tx: Txn, item: Item) -> Attempt | None:
         """Return the attempt if the command has completed, failed or postponed its item itself."""
-        job, current = jobs.find(tx.db, self._job_id or 0), items.find(tx.db, item.id)
-        attempts = claims.history(tx, current) if job and job.ended_at is None and current else []
-        return next((each for each in attempts if (each.number, each.job_id) == (item.attempts, self._job_id)), None)
+        job = jobs.find(tx.db, self._job_id or 0)
+        attempt = claims.recorded_attempt(tx, item) if job and job.ended_at is None else None
+        return attempt if attempt and attempt.job_id == self._job_id else None
 
     def _count(self, failure: Failure | None) -> None:
         went_wrong = failure in (Failure.APPLICATION, Failure.INTERRUPTED)
@@ -133,9 +133,8 @@ class Worker:
             else:
                 result = f"failure ({outcome.reason})" if outcome.failure else "success"
                 message = f"{claims.label(item)}: claim {item.claim} no longer stood when it ended in {result}"
-                level = (
-                    Level.WARNING if outcome.failure else Level.ERROR
-                )  # Done, and handed out again: perhaps done twice.
+                # Done, and handed out again: perhaps done twice.
+                level = Level.WARNING if outcome.failure else Level.ERROR
                 tx.record(level, EventKind.ITEM_SUPERSEDED, message, job_id=self._job_id)
         for item in untouched:
             if item.claim not in self.resumed_with:  # That one was begun before the suspension.

@@ -1,21 +1,19 @@
 """An installation in Prometheus's text format."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from rpatrig.engine.reports import status
 from rpatrig.engine.transaction import Txn
-from rpatrig.model.json_output import UNSAFE_CHARACTERS
+from rpatrig.model.json_output import spelled_out
 from rpatrig.model.states import HostStatus
 from rpatrig.store import overview
 
 Sample = tuple[dict[str, str], float | None]
-_UNPRINTABLE = re.compile(f"[\0-\x1f{UNSAFE_CHARACTERS}]")
 
 
 def _label(value: str) -> str:
     # Backslashes are doubled before the escapes add their own, so that no two names share a label.
-    spelled = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], value.replace("\\", "\\\\"))
+    spelled = spelled_out(value.replace("\\", "\\\\"))
     return spelled.replace("\\", "\\\\").replace('"', '\\"')
 
 

@@ -62,9 +62,11 @@ def _settle_jobs(tx: Txn, launcher: Launcher, host: Host | None = None) -> None:
         reconcile.record_status(tx, job, status := launcher.inspect(job))
         if status == "alive":
             alive.add(job.id)
-    for job_id in sorted(launcher.jobs_with_files() - alive) if host else ():
+    if not host:
+        return
+    for job_id in sorted(launcher.jobs_with_files() - alive):
         stray = jobs.find(tx.db, job_id)
-        if host and stray and stray.state in _WITHOUT_A_RUN and (trace := launcher.trace(stray)).started:
+        if stray and stray.state in _WITHOUT_A_RUN and (trace := launcher.trace(stray)).started:
             reconcile.restore_lost_run(tx, stray, trace, host, launcher)
 
 

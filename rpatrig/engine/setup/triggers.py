@@ -105,13 +105,8 @@ def _schedule(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Tr
 def _switched(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
     if new.disabled and not (old and old.disabled):
         by = new.disabled_by or (DisabledBy.OPERATOR if old else DisabledBy.SETUP)
-        reason = (
-            "disabled by an operator"
-            if by == DisabledBy.OPERATOR
-            else "disabled by a file"
-            if old
-            else "added as disabled"
-        )
+        by_setup = "disabled by a file" if old else "added as disabled"
+        reason = "disabled by an operator" if by == DisabledBy.OPERATOR else by_setup
         return new._replace(disabled_by=by, disabled_reason=reason)
     if old and old.disabled and not new.disabled:
         new = new._replace(disabled_by=None, disabled_reason=None, auto_disabled=False, acknowledged=False)
