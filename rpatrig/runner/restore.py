@@ -18,8 +18,8 @@ from rpatrig.model.definitions import LOCAL_HOST, Host, Queue, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError, UnconfirmedError, UnsuitableError
 from rpatrig.model.events import Event, EventKind, Level
 from rpatrig.model.items import Item
-from rpatrig.model.jobs import Job
-from rpatrig.model.states import ACTIVE_STATES, ItemState
+from rpatrig.model.jobs import Ending, Job
+from rpatrig.model.states import ACTIVE_STATES, EndKind, ItemState
 from rpatrig.model.wording import counted, listed
 from rpatrig.runner.posix import recovery
 from rpatrig.runner.posix.launcher import ProcessLauncher
@@ -163,8 +163,10 @@ def _take_stock(engine: Engine, old: ReplacedFile, last_ids: dict[str, int]) -> 
         ]
     with engine.transaction("write") as tx:
         for job in [jobs.get(tx.db, job_id) for job_id in was_running]:
-            if not launcher.trace(job).started and (ending := old.ending_of(job)):  # Its journal is gone.
+            status = launcher.inspect(job)
+            if isinstance(status, Ending) and status.how == EndKind.LOST and (ending := old.ending_of(job)):
                 reconcile.record_status(tx, job, ending)
+    launcher.release()  # The pass looks at the others again, and records them.
     if hosts:
         passes.make_pass(engine, LOCAL_HOST if LOCAL_HOST in hosts else hosts[0], launcher, start=False)
     with engine.transaction("read") as tx:

@@ -59,6 +59,8 @@ class ReplacedFile:
         if not (row := self._row(sql, (job.id, job.created_at, job.runs))):
             return None
         exit_code, reason, state, output, tail = row
+        if state == JobState.FAULTED and exit_code == 0:  # Its status alone would pass it for a success.
+            return None
         return Ending(
             exit_code=exit_code, reason=reason, stopped=state == JobState.STOPPED, output=output, log_tail=tail
         )

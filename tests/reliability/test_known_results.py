@@ -105,21 +105,25 @@ def test_every_kind_of_worker_keeps_its_result_through_a_restart_of_the_database
         world.engine.close()
 
 
-def test_job_wait_and_tick_wait_outlast_a_restart_of_the_database(own_server, tmp_path):
+def test_commands_that_wait_or_follow_outlast_a_restart_of_the_database(own_server, tmp_path):
     cli = Shell(tmp_path, own_server.new_database())
     try:
         cli("trigger", "add", "t", "--at", "now", "--", cli.gated())
         tick = cli.start("tick", "--wait")
         cli.started(1)
         waiting = cli.start("job", "wait", 1, stderr=subprocess.PIPE)
+        with open(tmp_path / "followed", "w") as file:
+            cli.start("events", "--follow", stdout=file)
+        eventually(lambda: cli.lines("followed"))
         with closing(opening.backend(cli.location)) as db:
             others = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle'"
-            eventually(lambda: db.value(others) >= 4)  # Each listens on a second connection.
+            eventually(lambda: db.value(others) >= 6)  # Each listens on a second connection.
         own_server.stop("immediate")
         assert "Trying again" in waiting.stderr.readline()
         own_server.start()
         cli.release()
         assert (waiting.wait(30), tick.wait(30), cli.states()) == (0, 0, ["successful"])
+        eventually(lambda: any("is successful" in line for line in cli.lines("followed")))
     finally:
         cli.close()
 

@@ -9,6 +9,7 @@ import pytest
 import rpatrig
 from rpatrig.engine.jobs import job_control
 from rpatrig.engine.setup import queues
+from rpatrig.model.states import EndKind
 from rpatrig.store import catalog
 from rpatrig.store.state_file import back_up
 from tests.support.shell import eventually
@@ -270,3 +271,12 @@ def test_unpause_asks_before_it_revives_an_installation_that_was_moved(cli, site
     assert is_paused(site)
     cli("unpause", "--yes")
     assert not is_paused(site)
+
+
+def test_a_job_that_faulted_with_exit_status_0_is_not_made_successful_by_the_replaced_file(cli, site):
+    start_now(site)
+    site.tick()
+    backup(site)
+    site.end(1, 0, how=EndKind.FAILURE_LIMIT, reason="five attempts failed")
+    restore(cli, site)
+    assert site.states() == ["faulted"]
