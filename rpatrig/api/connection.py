@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from types import AsyncGeneratorType, CoroutineType, GeneratorType, TracebackType
 from typing import Any, Literal, NamedTuple, Self
 
@@ -90,16 +90,18 @@ class Queue:
         *,
         reference: str | None = None,
         priority: Priority = "normal",
-        deadline: datetime | None = None,
+        deadline: date | None = None,
         postpone: datetime | None = None,
     ) -> int:
         """Add an item durably, and return its id. A time without a zone is in the `timezone` setting.
 
+        A `date` as the deadline means the end of that day.
         Raises `DuplicateError` if the queue is unique and has this reference already.
         """
         text, rank = _data(data, "the item's data"), parse_priority(priority)
         with self._engine.transaction("write") as tx:
-            due, held = (times.instant(at, tx.zone) if at else None for at in (deadline, postpone))
+            due = times.as_deadline(deadline, tx.zone) if deadline else None
+            held = times.instant(postpone, tx.zone) if postpone else None
             return add_items.add(tx, self.name, (1, text, _reference(reference), rank, due, held))
 
     def add_many(

@@ -24,6 +24,8 @@ FIRST_WORDS = (
     "pause",
     "unpause",
     "status",
+    "ack",
+    "alert",
     "agenda",
     "events",
     "demo",

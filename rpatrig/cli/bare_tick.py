@@ -7,7 +7,7 @@ import sys
 
 from rpatrig.cli import invocation, output
 from rpatrig.cli.screens import event_log
-from rpatrig.model.events import Event, Level
+from rpatrig.model.events import Event
 from rpatrig.runner import tick
 
 
@@ -37,6 +37,7 @@ def run_tick(
     # Cron mails whatever is printed, so only a person at a terminal is told what went well.
     watched = as_json or sys.stdout.isatty()
     found = tick.run(engine, host, start=start, wait=wait, collect=watched)
-    if watched and (as_json or not found or (found := [event for event in found if event.level != Level.ERROR])):
+    if watched:
         _show(found, as_json=as_json)
-    event_log.write_alerts(engine)
+    shown = set() if as_json else {event.id for event in found}
+    event_log.write_alerts(engine, lambda alert: alert.id in shown)

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.events import Level
-from rpatrig.model.json_output import CONTROLS, Time, spelled_out, to_json
-from rpatrig.model.states import HostStatus, ItemState, JobState
+from rpatrig.model.json_output import CONTROLS, Seconds, Time, spelled_out, to_json
+from rpatrig.model.states import HostStatus, ItemState, JobState, Result
+from rpatrig.model.times import span
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -30,6 +31,7 @@ _UNREMARKABLE = {
     "priority": "normal",
 }
 STYLES: dict[str, str] = {
+    Result.TIMED_OUT: "red",
     **dict.fromkeys((JobState.SUCCESSFUL, HostStatus.CONNECTED, "enabled"), "green"),
     **dict.fromkeys(
         (JobState.FAULTED, ItemState.FAILED, ItemState.ABANDONED, Level.ERROR, HostStatus.UNRESPONSIVE), "red"
@@ -89,6 +91,8 @@ def cell(value: object) -> str:
     """Format a value in a few words, for people."""
     if isinstance(value, Time):
         return f"{value[:10]} {value[11:19]}"
+    if isinstance(value, Seconds):
+        return span(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list) and all(isinstance(member, str) for member in value):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import definitions, options
-from rpatrig.model.definitions import Account, Machine, Named, Settings, Trigger
+from rpatrig.model.definitions import Account, Machine, Named, Process, Settings, Trigger
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Job
 from rpatrig.model.options import Given
@@ -35,13 +35,15 @@ def record(
     *,
     about: Named | None = None,
     changed: Iterable[str] = (),
+    job_id: int | None = None,
 ) -> None:
     tx.record(
         Level.INFO,
         EventKind.AUDIT,
-        f"{message} by {tx.caller.user}",
+        f"{message} by {tx.caller.who}",
         detail=detail or None,
         trigger=about.name if isinstance(about, Trigger) else trigger,
+        job_id=job_id,
         subject=label(about) if about else None,
         changed=" ".join(changed) or None,
     )
@@ -75,7 +77,8 @@ def save(tx: Txn, old: R | None, new: R) -> R:
         if changed := [option.name for option in options.differing(old, new)]:
             if isinstance(new, Trigger) and "disabled" in changed and not new.disabled:
                 changed[changed.index("disabled")] = "enabled"
-            record(tx, f"{label(new)} was edited", described(tx, old, new), about=new, changed=changed)
+            owner = new.name if isinstance(new, Process) and new.implicit else None
+            record(tx, f"{label(new)} was edited", described(tx, old, new), owner, about=new, changed=changed)
     if isinstance(new, Account | Machine):  # Where jobs can run is cached.
         tx.clear_cache()
     tx.db.announce()

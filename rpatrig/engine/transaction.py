@@ -1,6 +1,6 @@
 """An open installation, and the transaction that every use case is handed."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
@@ -9,6 +9,7 @@ from rpatrig.model import times
 from rpatrig.model.caller import Caller
 from rpatrig.model.definitions import Calendar, Host, Settings
 from rpatrig.model.events import EventKind, Level
+from rpatrig.model.incidents import Incident, Topic
 from rpatrig.store import catalog, events
 from rpatrig.store.backends.database import Database, Mode
 
@@ -91,19 +92,56 @@ class Txn:
         subject: str | None = None,
         changed: str | None = None,
         repeats: bool = False,
+        about: Topic | None = None,
+        alone: bool = False,
     ) -> None:
-        """Write an event. With `repeats`, one that says the same as the one before is only counted."""
+        """Write an event. With `repeats`, one that says the same as the one before is only counted.
+
+        An alert is merged with others of its kind `about` the same thing, by default its trigger, unless it is `alone`.
+        """
+        is_sent = level == Level.ERROR or kind == EventKind.RECOVERED
+        subject, computer = str(about) if about else subject, self.caller.computer if is_sent else None
         event = events.NewEvent(
-            Level(level), EventKind(kind), message, detail, trigger, job_id, *span, subject, changed
+            Level(level), EventKind(kind), message, detail, trigger, job_id, *span, subject, changed, computer
         )
         if repeats and events.count_again(self.db, event, self.now):
             return
-        is_alert = level == Level.ERROR
-        # The alert command must not set itself off. What a pass finds is not its doing.
-        send = is_alert and (self.is_pass or not self.caller.in_alert_command) and self.settings.alert_command
-        events.insert(self.db, event, self.now, self.now if send else None)
-        if is_alert:
-            self.db.announce()
+        if not is_sent:
+            events.insert(self.db, event, self.now)
+            return
+        event_id = events.insert_for_id(self.db, event, self.now)
+        topic = about or (Topic("trigger", trigger) if trigger else None)
+        if topic and not alone and not self._is_alert_commands_doing:
+            self._merge(Incident(*topic, event.kind, trigger, self.now, self.now), event_id)
+        else:
+            self.send(event_id)
+
+    @property
+    def _is_alert_commands_doing(self) -> bool:
+        """Whether the alert command would set itself off with what happens here. What a pass finds is not its doing."""
+        return self.caller.in_alert_command and not self.is_pass
+
+    def _merge(self, new: Incident, event_id: int) -> None:
+        from rpatrig.rules import alert_pacing
+        from rpatrig.store import incidents
+
+        incident = alert_pacing.with_alert(incidents.find(self.db, new.topic, new.kind), new, event_id)
+        if incident.step == 0:  # Later ones are sent by a pass, with the others of their trigger.
+            self.send(event_id, [incident])
+            incident = alert_pacing.after_message(incident, self.now)
+        incidents.save(self.db, incident)
+        self.db.announce()
+
+    def send(self, event_id: int, standing_for: Sequence[Incident] = ()) -> None:
+        """Have an event printed by the next tick and given to the alert command, for all that these incidents hold."""
+        deliver_at = self.now if self.settings.alert_command and not self._is_alert_commands_doing else None
+        if (merged := sum(each.held for each in standing_for)) > 1:
+            events.send(
+                self.db, event_id, deliver_at, merged, min(each.held_since or self.now for each in standing_for)
+            )
+        else:
+            events.send(self.db, event_id, deliver_at, None, None)
+        self.db.announce()
 
 
 class Engine:

@@ -53,12 +53,18 @@ def parse_date(text: str, date_order: str | None = None) -> date:
 
 def parse_moment(text: str, date_order: str | None = None) -> datetime:
     """Parse a date with an optional time of day and offset. A date alone is its midnight."""
+    found = parse_date_or_moment(text, date_order)
+    return found if isinstance(found, datetime) else datetime.combine(found, time())
+
+
+def parse_date_or_moment(text: str, date_order: str | None = None) -> date:
+    """Parse a date, which is a `datetime` if it has a time of day."""
     tidy = _tidy(text)
     if re.fullmatch(r"[0-9]{8}t[0-9]{6}z?", tidy):
         tidy = f"{tidy[:11]}:{tidy[11:13]}:{tidy[13:]}"
     clock = re.search(_CLOCK, tidy)
     if not clock:
-        return datetime.combine(_date(tidy, text, date_order), time())
+        return _date(tidy, text, date_order)
     day = _date(tidy[: clock.start()], text, date_order)
     hour, rest, half, offset = clock.groups("")
     if half and 1 <= int(hour) <= 12:

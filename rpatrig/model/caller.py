@@ -23,6 +23,8 @@ class EnclosingJob(NamedTuple):
 
 class Caller(NamedTuple):
     user: str = "rpatrig"
+    sudo_user: str | None = None  # who became `user` with sudo, by the word of the environment
+    computer: str = "localhost"
     directory: str | None = "/"  # None if it no longer exists
     home: str = "/"
     path: str = os.defpath
@@ -33,6 +35,15 @@ class Caller(NamedTuple):
     job: EnclosingJob | None = None
     queue: str | None = None  # of the job that it runs in
     in_alert_command: bool = False  # its alerts are then not sent to that command again
+
+    @property
+    def person(self) -> str:
+        return self.sudo_user or self.user
+
+    @property
+    def who(self) -> str:
+        """The caller as the audit names them. The real user is always there, since a variable can be forged."""
+        return self.user if self.person == self.user else f"{self.person} (as {self.user})"
 
     def existing_directory(self) -> str:
         if self.directory is None:

@@ -7,8 +7,9 @@ import json
 from typing import NamedTuple
 
 from rpatrig.model import limits
+from rpatrig.model.events import EventKind
 from rpatrig.model.items import NORMAL
-from rpatrig.model.states import DisabledBy, HostStatus, TriggerKind
+from rpatrig.model.states import AlertOn, DisabledBy, HostStatus, Result, TriggerKind
 from rpatrig.model.times import DAY, HOUR, MINUTE
 from rpatrig.model.wording import quoted
 
@@ -72,6 +73,8 @@ class Process(NamedTuple):
     kill_after: float | None = None
     item_timeout: float | None = None
     max_log: int = limits.LOG_BYTES
+    alert_on: AlertOn = AlertOn.FAILURE
+    ok_exit: str = "0"
     umask: int = USUAL_UMASK
     folder: str = DEFAULT
     implicit: bool = False  # made by the trigger of the same name
@@ -102,11 +105,15 @@ class Trigger(NamedTuple):
     stop_after: float | None = None
     kill_after: float | None = None
     max_log: int | None = None
+    alert_on: AlertOn | None = None
+    ok_exit: str | None = None
     alert_pending: float = HOUR
     alert_running: float | None = None
 
     jobs: int = 1
     strategy: str | None = None
+    max_running: int | None = None
+    due: str | None = None  # a time of day or a duration
     maps: str = "[]"
     start_at: float | None = None
     misfire: str | None = None
@@ -140,6 +147,26 @@ class Trigger(NamedTuple):
     backoff: float = 0.0
     backoff_until: float | None = None
     held: bool = False  # a job hit the failure limit, so claims wait for `backoff_until` too
+    judged_until: float | None = None  # the scheduled times up to here have been held against `due`
+    judge_at: float | None = None  # when the next of them is due
+
+    # How its jobs went. These outlast the jobs.
+    last_job: int | None = None
+    last_result: Result | None = None
+    last_ended_at: float | None = None
+    last_duration: float | None = None
+    succeeded_at: float | None = None
+    good_runs: str | None = None  # see `good_durations`
+    failures: int = 0  # all that it ever had
+    trouble: EventKind | None = None  # what went wrong, until a later job goes well
+    trouble_message: str | None = None
+    mended_after: int | None = None  # only a job with a higher id counts as later
+    trouble_seen: bool = False
+
+    @property
+    def good_durations(self) -> list[float]:
+        """How long its latest successful jobs ran, newest first."""
+        return list(map(float, (self.good_runs or "").split()))
 
     @property
     def its_queue(self) -> str:
@@ -182,6 +209,8 @@ class Calendar(NamedTuple):
     name: str
     timezone: str | None = None  # None follows the setting
     weekend: str | None = None  # such as "sat,sun", or "none"; None if it was never stated
+    complete: bool = False
+    alerted_at: float | None = None  # when an alert last said that it is running out
 
 
 class Account(NamedTuple):

@@ -15,6 +15,7 @@ class EventKind(StrEnum):
     SKIPPED = "skipped"
     OVERLAP = "overlap"
     MISSED = "missed"
+    LATE = "late"
     HOLIDAY = "holiday"
     MOVED = "moved"
     DISABLED = "disabled"
@@ -28,6 +29,8 @@ class EventKind(StrEnum):
     JOB_STARTED = "job-started"
     JOB_SUCCESSFUL = "job-successful"
     JOB_FAULTED = "job-faulted"
+    JOB_TIMED_OUT = "job-timed-out"
+    JOB_OUTPUT = "job-output"
     JOB_STOPPED = "job-stopped"
     JOB_SUSPENDED = "job-suspended"
     JOB_RESUMED = "job-resumed"
@@ -37,6 +40,7 @@ class EventKind(StrEnum):
     ITEM_ABANDONED = "item-abandoned"
     ITEM_RETRIED = "item-retried"
     ITEM_OVERDUE = "item-overdue"
+    ITEM_LATE = "item-late"
     ITEM_SUPERSEDED = "item-superseded"
     DUPLICATES = "duplicates"
     PAUSED = "paused"
@@ -45,6 +49,8 @@ class EventKind(StrEnum):
     CLOCK = "clock"
     CALENDAR = "calendar"
     ALERT_COMMAND = "alert-command"
+    ALERT_TEST = "alert-test"
+    RECOVERED = "recovered"
     DATABASE = "database"
     AUDIT = "audit"
 
@@ -64,3 +70,7 @@ class Event(NamedTuple):
     span_to: float | None
     changed: str | None  # the options that an audit entry set
     delivery_tries: int
+    computer: str | None = None  # on which an alert was raised
+    merged: int | None = None  # how many alerts it stood for when it was sent, if that was several
+    merged_since: float | None = None
+    delivery_failure: str | None = None

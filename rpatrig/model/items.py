@@ -61,6 +61,7 @@ class Item(NamedTuple):
     failure: Failure | None
     reason: str | None
     output: str | None
+    trigger: str | None = None  # the job's, which the item outlasts
 
     @property
     def claim(self) -> str:
@@ -76,3 +77,4 @@ class Attempt(NamedTuple):
     state: ItemState
     failure: Failure | None
     reason: str | None
+    trigger: str | None = None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rpatrig.model import limits
 from rpatrig.model.definitions import Account, Process, Target
 from rpatrig.model.items import Outcome
-from rpatrig.model.states import EndKind, JobState, Progress
+from rpatrig.model.states import FINAL_STATES, AlertOn, EndKind, JobState, Progress, Result
 
 
 class Job(NamedTuple):
@@ -29,6 +29,8 @@ class Job(NamedTuple):
     due_at: float | None  # when it is overdue or, if it is suspended, resumes
     max_log: int = limits.LOG_BYTES
     max_running: int | None = None  # it waits while this many of its trigger's jobs run on its target
+    alert_on: AlertOn = AlertOn.FAILURE
+    ok_exit: str = "0"
     state: JobState = JobState.PENDING
     runs: int = 0
     account: str | None = None
@@ -40,7 +42,12 @@ class Job(NamedTuple):
     reason: str | None = None
     output: str | None = None
     log_tail: str | None = None
+    timed_out: bool = False
+    run_started_at: float | None = None  # set while it holds a runtime; its timers count from here
+    seconds_run: float | None = None  # in the runs that have ended
+    hung_after: float | None = None  # `alert_running`, or the default that this run was given
     overdue: bool = False
+    overdue_seen: bool = False
     operator_stopped: bool = False
     suspending: bool = False
     resume_at: float | None = None
@@ -51,6 +58,22 @@ class Job(NamedTuple):
     @property
     def target(self) -> Target:
         return Target(self.target_account, self.target_machine, self.target_host)
+
+    @property
+    def result(self) -> Result | None:
+        if self.state not in FINAL_STATES:
+            return None
+        return Result.TIMED_OUT if self.timed_out else Result(self.state)
+
+    def duration(self, now: float) -> float | None:
+        """Return the seconds for which it has run, without any suspension. None if it has not run."""
+        if self.run_started_at is None:
+            return self.seconds_run
+        return (self.seconds_run or 0.0) + max(0.0, now - self.run_started_at)
+
+    def accepts(self, exit_code: int | None) -> bool:
+        """Return whether its command has succeeded when it exits with this status."""
+        return str(exit_code) in self.ok_exit.split(",")
 
 
 class Launch(NamedTuple):

@@ -12,6 +12,10 @@ UNSAFE_CHARACTERS = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 CONTROLS = f"[\0-\x1f{UNSAFE_CHARACTERS}]"
 
 
+class Seconds(float):
+    """A duration. It is a number in JSON, and people get it in words."""
+
+
 class Verbatim(str):
     """JSON text that a user gave. It goes out as it came in, so no number is rounded on the way."""
 

@@ -49,6 +49,8 @@ _FOR_EACH_JOB = (
     Option("stop-after", v.duration(), "Ask a job to stop this long after its start."),
     Option("kill-after", v.duration(), "Kill a job this long after its start."),
     Option("max-log", v.SIZE, "Keep this much of a job's log: its start and its end. Default: 20MB."),
+    Option("alert-on", v.ALERT_ON, "Alert when the command fails (the default), prints anything, or never."),
+    Option("ok-exit", v.EXIT_STATUSES, "The exit statuses that mean success. 0 always does."),
 )
 
 PROCESS = _table(
@@ -82,9 +84,11 @@ TRIGGER = _table(
     Option("disable-at", v.TIME, "Disable it at this time."),
     Option("disable-after-faults", v.number(1), "Disable it after this many faulted jobs in a row."),
     Option("alert-pending", v.duration(), "Raise an alert for a job that is pending this long."),
-    Option("alert-running", v.duration(), "Raise an alert for a job that runs this long."),
+    Option("alert-running", v.duration(), "Raise an alert for a job that runs this long. Default: from its past."),
     Option("jobs", _JOB_COUNT, "Jobs for each firing and target.", _TIME),
     Option("strategy", _STRATEGY, "What is taken off --jobs. Default: the setting.", _TIME),
+    Option("max-running", v.number(1), "The most jobs at once on a target; 1 never overlaps.", _TIME),
+    Option("due", v.DUE, "Raise an alert if a scheduled time has not succeeded by then.", _TIME),
     Option("map", v.MAPS, "A target with its own jobs. Repeat for several.", _TIME, "maps"),
     Option("start-at", v.TIME, "Do not fire before this time; --every counts from it.", _TIME),
     Option("misfire", v.choice("skip", "once"), "Whether a missed time is caught up.", _TIME),
@@ -122,6 +126,7 @@ QUEUE = _table(
 CALENDAR = _table(
     Option("timezone", v.ZONE, "The zone of its days. Default: it follows the setting."),
     Option("weekend", v.WEEKEND, "The days of the week that are not worked."),
+    Option("complete", v.SWITCH, "It needs no days after its last, so it never runs out."),
 )
 
 SETTINGS = _table(

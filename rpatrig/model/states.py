@@ -37,6 +37,31 @@ JOB_TRANSITIONS: dict[JobState, tuple[JobState, ...]] = {
 }
 
 
+class Result(StrEnum):
+    """How a job went. It is the job's final state, except that a timer's stop is told from a person's."""
+
+    SUCCESSFUL = "successful"
+    FAULTED = "faulted"
+    TIMED_OUT = "timed-out"
+    STOPPED = "stopped"
+
+    @property
+    def state(self) -> JobState:
+        return JobState.STOPPED if self == Result.TIMED_OUT else JobState(self)
+
+    @property
+    def is_fault(self) -> bool:
+        return self in (Result.FAULTED, Result.TIMED_OUT)
+
+
+class AlertOn(StrEnum):
+    """What makes an alert of a command that ran to its end."""
+
+    FAILURE = "failure"
+    OUTPUT = "output"
+    NEVER = "never"
+
+
 class ItemState(StrEnum):
     NEW = "new"
     IN_PROGRESS = "in-progress"
@@ -97,6 +122,7 @@ class EndKind(StrEnum):
     UNLAUNCHABLE = "unlaunchable"
     STARVED = "starved"  # no process or descriptor was free, so the job waits again
     FAILURE_LIMIT = "tripped"  # too many of its items failed in a row
+    NOTHING_DONE = "nothing-done"  # under --each-item, items failed and none was done
     LOST = "lost"
     GIVEN_UP = "given-up"  # an operator declared it lost, and it may still be alive
     CANCELLED = "cancelled"  # it was stopped while it held no runtime

@@ -143,3 +143,27 @@ def month_around(at: float, tz: ZoneInfo) -> tuple[float, float]:
     """Return the start of the instant's month, and of the next."""
     first = datetime.combine(local_date(at, tz).replace(day=1), time())
     return wall_instant(first, tz), wall_instant((first + timedelta(31)).replace(day=1), tz)
+
+
+def as_deadline(moment: date, tz: ZoneInfo) -> float:
+    """Return the instant of a datetime, or the last second of a date."""
+    if isinstance(moment, datetime):
+        return instant(moment, tz)
+    return next_midnight(instant(datetime.combine(moment, time(12)), tz), tz) - 1
+
+
+def parse_deadline(text: str, tz: ZoneInfo, now: float) -> float:
+    """Return the instant for a time, or the end of the day for a bare date."""
+    try:
+        day = date.fromisoformat(text.strip().upper())
+    except ValueError:
+        return parse_time(text, tz, now)
+    return as_deadline(day, tz)
+
+
+def span(seconds: float) -> str:
+    """Return a duration in its two largest units, for people."""
+    if 0 < seconds < 10:
+        return format_duration(max(0.1, round(seconds, 1)))
+    unit = HOUR if seconds >= DAY else MINUTE if seconds >= HOUR else 1
+    return format_duration(seconds // unit * unit)

@@ -13,9 +13,11 @@ from rpatrig.model.calendars import WEEKDAYS
 from rpatrig.model.errors import InvalidError
 from rpatrig.model.items import PRIORITIES, parse_priority
 from rpatrig.model.locations import expand_home
+from rpatrig.model.states import AlertOn
 from rpatrig.model.wording import did_you_mean, quoted
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, sort_keys=True, allow_nan=False)
+_CLOCK = r"\s*([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])\s*"
 _FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -224,13 +226,31 @@ def _weekend(raw: object) -> str:
 
 
 def _window(raw: object) -> str:
-    clock = r"\s*([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])\s*"
-    if not (match := re.fullmatch(f"{clock}[-–]{clock}", text(raw))):
+    if not (match := re.fullmatch(f"{_CLOCK}[-–]{_CLOCK}", text(raw))):
         raise InvalidError(f"{quoted(raw)} is not a window.", "Write one like 08:00-18:00.")
     opens, closes = (f"{int(match[at]) % 24:02}:{match[at + 1]}" for at in (1, 3))
     if opens == closes:
         raise InvalidError(f"the window {quoted(raw)} opens when it closes.", "Leave it out to run all day.")
     return f"{opens}-{closes}"
+
+
+def _exit_statuses(raw: object) -> str:
+    words = re.findall(r"[^,\s]+", ",".join(map(str, _listed(raw))))
+    if not words or not all(re.fullmatch("[0-9]{1,3}", word) and int(word) < 256 for word in words):
+        raise InvalidError(f"{quoted(raw)} is not a list of exit statuses.", "Write numbers up to 255, like 0,1.")
+    return ",".join(map(str, sorted({0, *map(int, words)})))
+
+
+def _due(raw: object) -> str:
+    if clock := re.fullmatch(f"{_CLOCK}(?::00)?", str(raw).strip()):
+        return f"{int(clock[1]) % 24:02}:{clock[2]}"
+    try:
+        seconds = times.parse_duration(str(raw))
+    except InvalidError:
+        seconds = 0.0
+    if seconds < 1:
+        raise InvalidError(f"{quoted(raw)} is not a time of day or a duration.", "Write one like 07:00 or 2h.")
+    return times.format_duration(seconds)
 
 
 TEXT = _plain("TEXT", filled)
@@ -239,6 +259,11 @@ ZONE = _plain("ZONE", lambda raw: times.zone_name(text(raw)))
 CRON = _plain("EXPRESSION", lambda raw: " ".join(filled(raw).split()))
 WEEKEND = _plain("sat,sun|none", _weekend)
 WINDOW = _plain("HH:MM-HH:MM", _window)
+DUE = _plain("HH:MM|DURATION", _due)
+EXIT_STATUSES = _plain("N,N", _exit_statuses)
+ALERT_ON = ValueType(
+    "|".join(AlertOn), lambda raw, origin: AlertOn(one_of(raw, tuple(AlertOn))), lambda value, zone: str(value)
+)
 SWITCH = ValueType("true|false", lambda raw, origin: _switch(raw), lambda value, zone: bool(value))
 TIME = ValueType("TIME", _time, times.iso)
 PATH = ValueType("PATH", _path)

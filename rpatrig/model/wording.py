@@ -26,3 +26,10 @@ def listed(names: Iterable[object], most: int = 10) -> str:
     """Return the names for a message, with a count in place of those past `most`."""
     shown = [str(name) for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def command_line(*words: object) -> str:
+    """Return an rpatrig command for a hint, in backticks and quoted for a shell."""
+    import shlex
+
+    return f"`{shlex.join(['rpatrig', *map(str, words)])}`"

@@ -15,6 +15,8 @@ from rpatrig.store import events
 from rpatrig.system import file_lock, shortage, surroundings, users
 from rpatrig.system.background_log import logged
 
+_LONGEST_VARIABLE = 8000
+
 
 def send_due(engine: Engine) -> None:
     """Start a courier if an alert is waiting and this computer has none at work."""
@@ -40,6 +42,17 @@ def wait_until_sent(engine: Engine) -> None:
     send_due(engine)
     with suppress(FileNotFoundError), open(f"{engine.db.workdir}/courier", "rb") as lock:
         file_lock.acquire(lock.fileno())
+
+
+def send_test(engine: Engine) -> tuple[Event, str | None]:
+    """Run the alert command on a test alert. Return that, and why the command failed if it did."""
+    with engine.transaction("write") as tx:
+        event, settings = alerts.make_test(tx), tx.settings
+    if not (failure := _deliver(engine, event, settings)):
+        with engine.transaction("write") as tx:
+            events.hasten_outbox(tx.db, tx.now)
+        send_due(engine)
+    return event, failure
 
 
 def _deliver_all(workdir: str, lock: int, engine: Engine) -> None:
@@ -68,12 +81,15 @@ def _deliver(engine: Engine, event: Event, settings: Settings) -> str | None:
     from rpatrig.runner import environment
     from rpatrig.runner.posix.command import exit_status
 
+    event = event._replace(computer=event.computer or engine.caller.computer)
+    alert = shapes.alert(event, times.zone(settings.timezone))
     variables = environment.basic(users.current()) | {
         "PATH": environment.with_rpatrig(settings.alert_path),
-        "RPATRIG_ALERT": event.message,
+        "RPATRIG_ALERT": str(alert["message"])[:_LONGEST_VARIABLE],
+        "RPATRIG_ALERT_TEXT": str(alert["text"])[:_LONGEST_VARIABLE],
+        "RPATRIG_ALERT_DETAIL": (event.detail or "")[:_LONGEST_VARIABLE],
         surroundings.IN_ALERT_COMMAND: "1",
     }
-    alert = json_output.to_json(shapes.event(event, times.zone(settings.timezone)))
     with tempfile.TemporaryFile() as said:
         try:
             command = subprocess.Popen(
@@ -86,7 +102,7 @@ def _deliver(engine: Engine, event: Event, settings: Settings) -> str | None:
                 env=variables | environment.database(engine),
                 process_group=0,
             )
-            command.communicate(f"{alert}\n".encode(), timeout=alerts.TIME_LIMIT)
+            command.communicate(f"{json_output.to_json(alert)}\n".encode(), timeout=alerts.TIME_LIMIT)
         except (OSError, ValueError) as error:
             return f"it could not be started: {error}"
         except subprocess.TimeoutExpired:

@@ -92,7 +92,7 @@ def stop(
         passes.settle_jobs(engine, ProcessLauncher(engine))  # One may have ended already.
         passes.restore_lost_runs(engine, ProcessLauncher(engine), job_ids)  # Or be running, unknown to the database.
         with engine.transaction("write") as tx:
-            changed = [shapes.job(end(tx, job_id), tx.zone) for job_id in job_ids]
+            changed = [shapes.job(end(tx, job_id), tx.zone, tx.now) for job_id in job_ids]
         on_commit(tx)
         return changed
 

@@ -5,6 +5,7 @@ from datetime import date
 
 from rpatrig.model.calendars import WEEKDAYS, WorkCalendar
 from rpatrig.model.definitions import Calendar
+from rpatrig.store import catalog
 from rpatrig.store.backends.database import Database
 
 
@@ -31,3 +32,11 @@ def put_days(db: Database, calendar: str, days: Mapping[date, str], *, working: 
 def remove_days(db: Database, calendar: str, days: Iterable[date]) -> None:
     for day in days:
         db.run("DELETE FROM calendar_days WHERE calendar = ? AND day = ?", (calendar, day.isoformat()))
+
+
+def ending_before(db: Database, year: int) -> list[tuple[Calendar, date]]:
+    """Return the calendars in use that list days, but none from this year on, each with its last."""
+    last = "(SELECT max(day) FROM calendar_days WHERE calendar = calendars.name)"
+    in_use = "EXISTS (SELECT 1 FROM triggers WHERE calendar = calendars.name AND NOT disabled)"
+    sql = f"SELECT name, {last} FROM calendars WHERE NOT complete AND {last} < ? AND {in_use} ORDER BY name"
+    return [(catalog.get(db, Calendar, name), date.fromisoformat(day)) for name, day in db.rows(sql, (f"{year}",))]

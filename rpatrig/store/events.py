@@ -40,15 +40,26 @@ class NewEvent(NamedTuple):
     span_to: float | None
     subject: str | None
     changed: str | None
+    computer: str | None
 
 
 _INSERT = f"""
-    INSERT INTO events (at, first_at, unreported, deliver_at, {quoted_columns(NewEvent._fields)})
-    VALUES ({marks(4 + len(NewEvent._fields))})"""
+    INSERT INTO events (at, first_at, unreported, {quoted_columns(NewEvent._fields)})
+    VALUES (?, ?, FALSE, {marks(len(NewEvent._fields))})"""
 
 
-def insert(db: Database, entry: NewEvent, at: float, deliver_at: float | None) -> None:
-    db.run(_INSERT, (at, at, entry.level == Level.ERROR, deliver_at, *entry))
+def insert(db: Database, entry: NewEvent, at: float) -> None:
+    db.run(_INSERT, (at, at, *entry))
+
+
+def insert_for_id(db: Database, entry: NewEvent, at: float) -> int:
+    return db.insert(_INSERT, (at, at, *entry)) or 0
+
+
+def send(db: Database, event_id: int, deliver_at: float | None, merged: int | None, since: float | None) -> None:
+    """Have the next tick print an event and, with `deliver_at`, put it in the alert command's outbox."""
+    sql = "UPDATE events SET unreported = TRUE, deliver_at = ?, merged = ?, merged_since = ? WHERE id = ?"
+    db.run(sql, (deliver_at, merged, since, event_id))
 
 
 def count_again(db: Database, entry: NewEvent, at: float) -> bool:
@@ -93,12 +104,28 @@ def mark_reported(db: Database, ids: Sequence[int]) -> None:
 
 
 def next_to_deliver(db: Database, now: float) -> Event | None:
-    found = _where(db, "deliver_at <= ? ORDER BY deliver_at, id LIMIT 1", (now,))
+    """Return the next event for the alert command. New ones come first, but no recovery overtakes its alert."""
+    clause = """
+        deliver_at <= ? AND NOT (kind = 'recovered' AND EXISTS (
+            SELECT 1 FROM events AS earlier WHERE earlier.deliver_at IS NOT NULL AND earlier.id + 0 < events.id
+            AND coalesce(earlier.trigger, earlier.subject) = coalesce(events.trigger, events.subject)))
+        ORDER BY delivery_tries, deliver_at, id LIMIT 1"""
+    found = _where(db, clause, (now,))
     return found[0] if found else None
 
 
-def plan_delivery(db: Database, event: Event, at: float | None, tries: int) -> None:
-    db.run("UPDATE events SET deliver_at = ?, delivery_tries = ? WHERE id = ?", (at, tries, event.id))
+def plan_delivery(db: Database, event: Event, at: float | None) -> None:
+    sql = "UPDATE events SET deliver_at = ?, delivery_tries = ?, delivery_failure = ? WHERE id = ?"
+    db.run(f"{sql} AND deliver_at IS NOT NULL", (at, event.delivery_tries, event.delivery_failure, event.id))
+
+
+def undelivered(db: Database) -> tuple[int, str | None]:
+    """Return how many alerts wait because the alert command has failed, and one of its failures."""
+    return db.rows("SELECT count(delivery_failure), max(delivery_failure) FROM events WHERE deliver_at IS NOT NULL")[0]
+
+
+def hasten_outbox(db: Database, now: float) -> None:
+    db.run("UPDATE events SET deliver_at = ? WHERE deliver_at > ? AND delivery_failure IS NOT NULL", (now, now))
 
 
 def empty_outbox(db: Database) -> None:

@@ -1,9 +1,9 @@
 """Looking back at what is on record about one trigger."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from rpatrig.model.events import Event, EventKind
+from rpatrig.model.findings import SomeJobs
 from rpatrig.model.jobs import Job
 from rpatrig.model.states import WAITING_STATES
 from rpatrig.store.backends.database import Database, Params, literals, quoted_columns
@@ -12,11 +12,6 @@ from rpatrig.store.jobs import Line, read_job
 
 _SHOWN = 5
 _IN_LINE = f"state IN {literals(WAITING_STATES)} AND folder = ? AND target_machine = ? AND target_host = ?"
-
-
-class SomeJobs(NamedTuple):
-    total: int = 0
-    first: tuple[Job, ...] = ()
 
 
 def _events(db: Database, index: str, clause: str, params: Params) -> list[Event]:

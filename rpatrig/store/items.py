@@ -7,7 +7,9 @@ One index, on (queue, state, lane, due, id), puts the item that matters next at 
                   3-5: has none, by priority               0
                   6: postponed                             the postponement
     in-progress   0, or 1 once it was reported overdue     when the claim times out
-    finished      0                                        when it ended
+    finished      0, or 1 while it needs a review          when it ended
+
+An item needs a review from when it is abandoned or has its last application failure, until someone deals with it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +20,8 @@ from typing import Any, NamedTuple
 from rpatrig.model.definitions import Queue
 from rpatrig.model.errors import NotFoundError
 from rpatrig.model.items import Attempt, Item, NewItem, Outcome
-from rpatrig.model.states import ITEM_STATES, ITEM_TRANSITIONS, ItemState, check_transition, item_states_before
+from rpatrig.model.jobs import Job
+from rpatrig.model.states import ITEM_STATES, ITEM_TRANSITIONS, Failure, ItemState, check_transition, item_states_before
 from rpatrig.store import catalog
 from rpatrig.store.backends.database import Database, Params, conditions, integers, literals, marks, quoted_columns
 from rpatrig.store.rows import reader
@@ -32,6 +35,11 @@ _POSTPONED = "queue = ? AND state = 'new' AND lane = 6"
 WITH_DEADLINE = "state = 'new' AND lane IN (0, 1, 2)"
 CLAIMED = "state = 'in-progress' AND lane IN (0, 1)"
 TIMING_OUT = "state = 'in-progress' AND lane = 0"
+NEEDS_REVIEW = "state IN ('failed', 'abandoned') AND lane = 1"
+# These two repeat the conditions of their indexes.
+LATE = "lateness = 'told' AND data IS NOT NULL AND ended_at IS NULL"
+WATCHED = """
+    deadline IS NOT NULL AND lateness IS NULL AND data IS NOT NULL AND (ended_at IS NULL OR ended_at > deadline)"""
 _READY_LANE = "CASE WHEN deadline IS NULL THEN priority + 3 ELSE priority END"
 _INTO_LINE = f"lane = {_READY_LANE}, due = coalesce(deadline, 0)"
 
@@ -202,8 +210,9 @@ def release_postponed(db: Database, queue: str, now: float) -> None:
 @lru_cache(maxsize=32)
 def _claiming(indexed_by: str, skip_locked: str, count: int) -> tuple[str, str]:
     """Return the statements that choose `count` items, already as they are once claimed, and that claim them."""
-    as_claimed = {"state": "'in-progress'", "attempts": "attempts + 1", "job_id": "?", "claimed_at": "?"}
-    chosen = as_claimed | {"job_id": "CAST(? AS BIGINT)", "claimed_at": f"CAST(? AS {_INSTANT})"}
+    given = {"job_id": "BIGINT", "claimed_at": _INSTANT, "trigger": "TEXT"}
+    as_claimed = {"state": "'in-progress'", "attempts": "attempts + 1", **dict.fromkeys(given, "?")}
+    chosen = as_claimed | {name: f"CAST(? AS {kind})" for name, kind in given.items()}
     columns = ", ".join(chosen.get(name, name) for name in Item._fields)
     changes = ", ".join(f"{name} = {value}" for name, value in as_claimed.items())
     return (
@@ -212,13 +221,14 @@ def _claiming(indexed_by: str, skip_locked: str, count: int) -> tuple[str, str]:
     )
 
 
-def claim(db: Database, queue: str, job_id: int | None, now: float, expires: float, count: int) -> list[Item]:
+def claim(db: Database, queue: str, job: Job | None, now: float, expires: float, count: int) -> list[Item]:
     """Take the first ready items, in claim order."""
     dialect = db.indexed_by("items_in_line"), db.dialect["skip_locked"]
-    count = min(count, db.most_parameters - 3)
-    claimed = list(map(_read_item, db.rows(_claiming(*dialect, count)[0], (job_id, now, queue))))
+    count = min(count, db.most_parameters - 4)
+    given = (job.id, now, job.trigger) if job else (None, now, None)
+    claimed = list(map(_read_item, db.rows(_claiming(*dialect, count)[0], (*given, queue))))
     if claimed:
-        db.run(_claiming(*dialect, len(claimed))[1], (job_id, now, expires, *[item.id for item in claimed]))
+        db.run(_claiming(*dialect, len(claimed))[1], (*given, expires, *[item.id for item in claimed]))
     return claimed
 
 
@@ -226,35 +236,38 @@ def claim(db: Database, queue: str, job_id: int | None, now: float, expires: flo
 def _finishing(state: ItemState) -> str:
     legal = " OR ".join(f"state = '{before}'" for before in item_states_before(state))
     return f"""
-        UPDATE items SET state = '{state}', failure = ?, reason = ?, output = ?, ended_at = ?, lane = 0, due = ?
+        UPDATE items SET state = '{state}', failure = ?, reason = ?, output = ?, ended_at = ?, lane = ?, due = ?
         WHERE id = ? AND attempts = ? AND ({legal})"""
 
 
 def finish(db: Database, item: Item, state: ItemState, outcome: Outcome, now: float) -> bool:
     """End the item's attempt. False if the item is no longer on that attempt."""
     failure, reason, output = outcome
-    return db.run(_finishing(state), (failure, reason, output, now, now, item.id, item.attempts)) == 1
+    lane = int(state == ItemState.ABANDONED or failure == Failure.APPLICATION)
+    return db.run(_finishing(state), (failure, reason, output, now, lane, now, item.id, item.attempts)) == 1
 
 
 def restore_claim(db: Database, item: Item) -> bool:
     """Put back a claim that the database has lost, as in a failover. False unless the item is as it was before it."""
     sql = """
-        UPDATE items SET state = 'in-progress', attempts = ?, job_id = ?, claimed_at = ?, lane = 0
+        UPDATE items SET state = 'in-progress', attempts = ?, job_id = ?, claimed_at = ?, lane = 0,
+            trigger = (SELECT trigger FROM jobs WHERE id = ?)
         WHERE id = ? AND added_at = ? AND state = 'new' AND attempts = ?"""
-    return db.run(sql, (item.attempts, item.job_id, item.claimed_at, item.id, item.added_at, item.attempts - 1)) == 1
+    claim = (item.attempts, item.job_id, item.claimed_at, item.job_id)
+    return db.run(sql, (*claim, item.id, item.added_at, item.attempts - 1)) == 1
 
 
 def requeue(db: Database, item: Item, attempt: Attempt | None, postpone: float | None, retries_used: int) -> None:
     """Make the item new again, and file its latest attempt. With no attempt, that one never counted."""
     check_transition(f"item {item.id}", ITEM_TRANSITIONS, item.state, ItemState.NEW)
     if attempt:
-        sql = f"INSERT INTO attempts (item_id, {quoted_columns(Attempt._fields)}) VALUES ({marks(8)})"
+        sql = f"INSERT INTO attempts (item_id, {quoted_columns(Attempt._fields)}) VALUES ({marks(1 + len(attempt))})"
         db.run(sql, (item.id, *attempt))
     # A postponement that has passed is released by the next claim, like any other.
     place, due = (_INTO_LINE, ()) if postpone is None else ("lane = 6, due = ?", (postpone,))
     sql = f"""
         UPDATE items SET state = 'new', attempts = ?, retries_used = ?, postpone = ?, {place}, job_id = NULL,
-            claimed_at = NULL, ended_at = NULL, failure = NULL, reason = NULL, output = NULL
+            trigger = NULL, claimed_at = NULL, ended_at = NULL, failure = NULL, reason = NULL, output = NULL
         WHERE id = ?"""
     attempts = item.attempts if attempt else item.attempts - 1
     db.run(sql, (attempts, retries_used, postpone, *due, item.id))
@@ -286,8 +299,8 @@ def timed_out(db: Database, now: float) -> list[Item]:
 
 
 def take_from_job(db: Database, item: Item) -> Item:
-    db.run("UPDATE items SET job_id = NULL WHERE id = ?", (item.id,))
-    return item._replace(job_id=None)
+    db.run("UPDATE items SET job_id = NULL, trigger = NULL WHERE id = ?", (item.id,))
+    return item._replace(job_id=None, trigger=None)
 
 
 def mark_overdue(db: Database, item: Item) -> None:

@@ -50,7 +50,7 @@ _RIVALS = f"""
 _GIVEN = (
     *("process", "trigger", "queue", "folder", "priority", "inputs", "target_account", "target_machine", "target_host"),
     *("manual", "scheduled_for", "created_at", "due_at", "stop_after", "kill_after", "alert_pending", "alert_running"),
-    *("max_log", "max_running"),
+    *("max_log", "max_running", "alert_on", "ok_exit"),
 )
 _given = attrgetter(*_GIVEN)
 _INSERT = f"""
@@ -97,7 +97,12 @@ class Changes(TypedDict, total=False):
     reason: str | None
     output: str | None
     log_tail: str | None
+    timed_out: bool
+    run_started_at: float | None
+    seconds_run: float | None
+    hung_after: float | None
     overdue: bool
+    overdue_seen: bool
     operator_stopped: bool
     suspending: bool
     resume_at: float | None
@@ -121,8 +126,27 @@ def move(db: Database, job: Job, state: JobState, **changes: Unpack[Changes]) ->
     return _write(db, job, {"state": state, **changes})
 
 
-def replace_progress(db: Database, job_id: int, progress: Progress, replaced: tuple[Progress, ...]) -> None:
-    db.run(f"UPDATE jobs SET headway = ? WHERE id = ? AND headway IN {literals(replaced)}", (progress, job_id))
+def replace_progress(
+    db: Database, job_id: int, progress: Progress, replaced: tuple[Progress, ...], ended_item: float | None
+) -> None:
+    """Store a job's progress if it has one of these. For a queue job, the end of an item restarts `hung_after`."""
+    replaces = f"headway IN {literals(replaced)}"
+    if ended_item is None:
+        db.run(f"UPDATE jobs SET headway = ? WHERE id = ? AND {replaces}", (progress, job_id))
+        return
+    # The clock moves in steps, so that a job with thousands of quick items does not write its row for each.
+    restarts = f"(queue IS NOT NULL AND {_ACTIVE} AND coalesce(due_at, 0) < ? + hung_after * 0.999)"
+    sql = f"""
+        UPDATE jobs SET headway = CASE WHEN {replaces} THEN ? ELSE headway END,
+            due_at = CASE WHEN {restarts} THEN ? + hung_after ELSE due_at END, overdue = overdue AND NOT {restarts}
+        WHERE id = ? AND ({replaces} OR {restarts})"""
+    db.run(sql, (progress, ended_item, ended_item, ended_item, job_id, ended_item))
+
+
+def limit_waiting(db: Database, trigger: str, before: int | None, after: int | None) -> None:
+    """Give a trigger's unfinished jobs its new limit. One that was forced past the old limit stays so."""
+    forced = "" if before is None else "AND max_running IS NOT NULL"
+    db.run(f"UPDATE jobs SET max_running = ? WHERE trigger = ? AND ended_at IS NULL {forced}", (after, trigger))
 
 
 def count_failure(db: Database, job_id: int, *, failed: bool) -> None:
@@ -202,6 +226,16 @@ def active_on_computer(db: Database, computer: str) -> list[Job]:
     return _where(db, f"{_ACTIVE} AND host IN (SELECT name FROM hosts WHERE bound_to = ?)", (computer,))
 
 
+def count_holders(db: Database, hosts: list[str]) -> Counter[str]:
+    """Return how many runtimes of these hosts each trigger's jobs hold."""
+    sql = f"SELECT trigger, count(*) FROM jobs WHERE {_ACTIVE} AND host IN ({marks(len(hosts))}) GROUP BY trigger"
+    return Counter(dict(db.rows(f"{sql} ORDER BY trigger", hosts)))
+
+
+def for_time(db: Database, trigger: str, scheduled_for: float) -> list[Job]:
+    return sorted(_where(db, "trigger = ? AND scheduled_for = ?", (trigger, scheduled_for)))
+
+
 def count_active(db: Database, by: Literal["host", "account"]) -> Counter[str]:
     """Return how many jobs hold a runtime."""
     return Counter(dict(db.rows(f"SELECT {by}, count(*) FROM jobs WHERE {_ACTIVE} GROUP BY {by}")))
@@ -242,3 +276,11 @@ def prune(db: Database, before: float, computer: str, limit: int) -> list[int]:
     if ids := db.column(sql, (before, before, computer, before, limit)):
         db.run(f"DELETE FROM jobs WHERE id IN {integers(ids)}")
     return ids
+
+
+def last_created_with(db: Database, job: Job) -> int:
+    """Return the highest id among the jobs that the same firing or evaluation created."""
+    sql = (
+        f"SELECT max(id) FROM jobs {db.indexed_by('jobs_by_trigger')} WHERE trigger = ? AND id >= ? AND created_at = ?"
+    )
+    return int(db.value(sql, (job.trigger, job.id, job.created_at)))

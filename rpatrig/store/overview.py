@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rpatrig.model.definitions import Queue, Trigger
-from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, JobState
+from rpatrig.model.states import JobState
 from rpatrig.store import catalog, items
-from rpatrig.store.backends.database import Database, conditions, literals
+from rpatrig.store.backends.database import Database, conditions
 
 _UNSEEN = "disabled AND auto_disabled AND NOT acknowledged"
 
@@ -25,8 +25,8 @@ def trigger_counts(db: Database) -> TriggerCounts:
     return TriggerCounts(total - off, off - automatically, automatically)
 
 
-def auto_disabled(db: Database, limit: int) -> list[Trigger]:
-    return catalog.where(db, Trigger, f"{_UNSEEN} ORDER BY id LIMIT ?", (limit,))
+def auto_disabled(db: Database) -> list[Trigger]:
+    return catalog.where(db, Trigger, f"{_UNSEEN} ORDER BY id")
 
 
 def soonest_triggers(db: Database, limit: int) -> list[Trigger]:
@@ -49,25 +49,6 @@ def last_successes(db: Database) -> Iterator[tuple[str, bool, float | None]]:
 
 def job_counts(db: Database) -> dict[str, int]:
     return {state: db.value("SELECT count(*) FROM jobs WHERE state = ?", (state,)) for state in JobState}
-
-
-def overdue_jobs(db: Database, now: float) -> tuple[int, int | None]:
-    """Return how many jobs have waited or run for too long, whether or not a pass has noticed, and the first's id."""
-    states = literals((*WAITING_STATES, *ACTIVE_STATES))
-    sql = f"SELECT count(*), min(id) FROM jobs WHERE state IN {states} AND (overdue OR due_at <= ?)"
-    return db.rows(sql, (now,))[0]
-
-
-def overdue_claims(db: Database, now: float) -> tuple[int, int | None]:
-    sql = f"SELECT count(*), min(id) FROM items WHERE {items.CLAIMED} AND due <= ?"
-    return db.rows(sql, (now,))[0]
-
-
-def past_deadline(db: Database, now: float) -> list[tuple[str, int]]:
-    """Return the queues that have ready items whose deadline has passed, each with how many."""
-    late = f"FROM items WHERE queue = queues.name AND {items.WITH_DEADLINE} AND due < ?"
-    sql = f"SELECT name, (SELECT count(*) {late}) FROM queues WHERE EXISTS (SELECT 1 {late}) ORDER BY name"
-    return db.rows(sql, (now, now))
 
 
 def queue_count(db: Database) -> int:

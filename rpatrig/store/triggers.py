@@ -26,6 +26,15 @@ def due(db: Database, now: float) -> list[Trigger]:
     return catalog.where(db, Trigger, "next_at <= ? ORDER BY next_at, id", (now,))
 
 
+def to_judge(db: Database, now: float) -> list[Trigger]:
+    """Return the triggers for one of whose times --due has come."""
+    return catalog.where(db, Trigger, "judge_at <= ?", (now,))
+
+
+def with_due(db: Database) -> list[Trigger]:
+    return catalog.where(db, Trigger, "due IS NOT NULL")
+
+
 def expired(db: Database, now: float) -> list[Trigger]:
     return catalog.where(db, Trigger, "disable_at <= ? AND NOT disabled", (now,))
 
@@ -98,6 +107,13 @@ def firing_after(db: Database, trigger: str, after: float) -> Firing | None:
     return _first_firing(db, trigger, "scheduled_for > ? ORDER BY scheduled_for", after)
 
 
+def firings_for(db: Database, trigger: str, after: float, until: float, limit: int) -> list[Firing]:
+    """Return the first firings that were scheduled in this span and not moved."""
+    clause = "trigger = ? AND scheduled_for > ? AND scheduled_for <= ? AND fired_for = scheduled_for"
+    sql = f"SELECT {_FIRING} FROM firings WHERE {clause} ORDER BY scheduled_for LIMIT ?"
+    return list(map(Firing._make, db.rows(sql, (trigger, after, until, limit))))
+
+
 def monthly_run_from(db: Database, trigger: str, start: float) -> Firing | None:
     return _first_firing(db, trigger, "scheduled_for >= ? AND monthly AND jobs > 0 ORDER BY scheduled_for", start)
 
@@ -111,10 +127,13 @@ def prune_firings(db: Database, before: float, limit: int) -> int:
 
 
 def next_due(db: Database) -> float | None:
-    """Return the earliest moment at which any trigger, job or claim needs a pass."""
+    """Return the earliest moment at which any trigger, job, item or alert needs a pass."""
     sql = f"""
         SELECT (SELECT min(next_at) FROM triggers WHERE next_at IS NOT NULL),
             (SELECT min(disable_at) FROM triggers WHERE disable_at IS NOT NULL AND NOT disabled),
             (SELECT min(due_at) FROM jobs WHERE due_at IS NOT NULL),
-            (SELECT min(due) FROM items WHERE {items.TIMING_OUT})"""
+            (SELECT min(due) FROM items WHERE {items.TIMING_OUT}),
+            (SELECT min(deadline) FROM items {db.indexed_by("items_by_deadline")} WHERE {items.WATCHED}),
+            (SELECT min(judge_at) FROM triggers WHERE judge_at IS NOT NULL),
+            (SELECT min(quiet_until) FROM incidents WHERE held > 0)"""
     return min((at for at in db.rows(sql)[0] if at is not None), default=None)

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from rpatrig.model import times
+from rpatrig.model import limits, times
 from rpatrig.model.caller import Caller, EnclosingJob, Interface
 from rpatrig.model.errors import RpatrigError
 from rpatrig.system import users
@@ -18,6 +18,8 @@ def caller(interface: Interface = Interface.COMMAND_LINE) -> Caller:
         job = EnclosingJob(int(job_id), variable("RPATRIG_DB", ""), variable("RPATRIG_INSTALLATION", ""))
     return Caller(
         user=users.name_of(os.getuid()),
+        sudo_user=variable("SUDO_USER", "")[: limits.NAME_LENGTH].encode(errors="replace").decode() or None,
+        computer=os.uname().nodename,
         directory=_current_directory(),
         home=os.path.expanduser("~"),
         path=variable("PATH") or os.defpath,

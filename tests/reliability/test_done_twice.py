@@ -10,8 +10,8 @@ import pytest
 
 from rpatrig.engine.items import claims
 from rpatrig.engine.jobs import job_control
+from rpatrig.engine.jobs.waits import Waits
 from rpatrig.engine.reports.why.explanation import explain
-from rpatrig.engine.reports.why.waits import Waits
 from rpatrig.engine.setup import queues
 from rpatrig.model.items import Outcome
 from tests.support.shell import eventually

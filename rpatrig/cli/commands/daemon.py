@@ -32,7 +32,7 @@ class _Log:
 
     def catch_up(self, engine: Engine) -> None:
         self._next = event_log.write_new(engine, self._next, as_json=self._as_json)
-        event_log.write_alerts(engine, self._first_id)
+        event_log.write_alerts(engine, lambda alert: alert.id > self._first_id)
 
     def say(self, text: str) -> None:
         output.say(text)

@@ -26,7 +26,11 @@ from rpatrig.runner.posix.recovery import note_suspension
 commands = Commands("Inspect and control the runs of processes.", "rpatrig job list --state faulted --since 1d")
 Id = Annotated[int, id_argument()]
 Ids = Annotated[list[int], id_argument("ID...")]
-_COLUMNS = ("id", "state", "trigger", "account", "host", "created_at", "ended_at", "reason")
+_COLUMNS = ("id", "state", "trigger", "account", "host", "created_at", "duration", "reason")
+
+
+def _for_people(document: Document) -> Document:
+    return {**document, "state": document["result"] or document["state"], "result": None}
 
 
 @commands.add("list", "rpatrig job list --trigger report --limit 10")
@@ -49,17 +53,19 @@ def list_jobs(
         since=times.parse_time(since, zone, tx.now, look_back=True) if since else None,
         limit=listing.limit,
     )
-    output.show_list((shapes.job(job, zone) for job in found), _COLUMNS, listing, "No jobs.")
+    rows = (shapes.job(job, zone, tx.now) for job in found)
+    output.show_list(rows if listing.json or listing.csv else map(_for_people, rows), _COLUMNS, listing, "No jobs.")
 
 
 def _documents(ids: list[int]) -> list[Document]:
-    return invocation.read(lambda tx: [shapes.job(queries.job(tx, job_id), tx.zone) for job_id in ids])
+    return invocation.read(lambda tx: [shapes.job(queries.job(tx, job_id), tx.zone, tx.now) for job_id in ids])
 
 
 @commands.add("show", "rpatrig job show 12")
 def show(job_id: Id, as_json: Json = False) -> None:
     """Show a job."""
-    output.show(_documents([job_id])[0], as_json=as_json)
+    [document] = _documents([job_id])
+    output.show(document if as_json else _for_people(document), as_json=as_json)
 
 
 class _LogCopier:
@@ -188,6 +194,6 @@ def suspend(
 @commands.add("resume", "rpatrig job resume 12")
 def resume(job_id: Id, as_json: Json = False) -> None:
     """Run a suspended job's command again, as the same job, with its earlier output in RPATRIG_OUTPUT."""
-    invocation.write(lambda tx: job_control.resume(tx, queries.job(tx, job_id), tx.caller.user))
+    invocation.write(lambda tx: job_control.resume_by_hand(tx, job_id))
     output.done(_documents([job_id])[0], f"Job {job_id} is resumed.", as_json=as_json)
     invocation.explain_how_jobs_start()

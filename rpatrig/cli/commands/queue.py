@@ -69,7 +69,7 @@ def add(
     fields: Annotated[list[str] | None, text_option("KEY=VALUE", "A field, as text. Repeatable.", "--set")] = None,
     reference: Annotated[str, text_option("TEXT", "Your own name for the item.")] = "",
     priority: Annotated[str, text_option("high|normal|low", "Higher is claimed first.")] = "normal",
-    deadline: Annotated[str | None, text_option("TIME", "Items with a deadline are claimed first.")] = None,
+    deadline: Annotated[str | None, text_option("TIME", "When it must be done; a date means its end.")] = None,
     postpone: Annotated[str | None, text_option("TIME", "It is not claimed before this time.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -82,7 +82,8 @@ def add(
     text = _item_data(data, fields or [])
 
     def add_item(tx: Txn) -> Document:
-        due, held = (None if at is None else times.parse_time(at, tx.zone, tx.now) for at in (deadline, postpone))
+        due = None if deadline is None else times.parse_deadline(deadline, tx.zone, tx.now)
+        held = None if postpone is None else times.parse_time(postpone, tx.zone, tx.now)
         item_id = add_items.add(tx, name, (1, text, checked_reference(reference), parse_priority(priority), due, held))
         return shapes.item(queries.item(tx, item_id), tx.zone)
 

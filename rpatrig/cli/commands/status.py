@@ -8,6 +8,7 @@ import typer
 from rpatrig.cli import invocation, output
 from rpatrig.cli.parsing import Commands, Json
 from rpatrig.engine.reports import metrics, status
+from rpatrig.engine.reports.problems import problems as find_problems
 from rpatrig.model.errors import UsageError
 
 commands = Commands()
@@ -20,7 +21,7 @@ def _check(*, as_json: bool) -> None:
         document = invocation.read(status.as_json)
         output.emit(document)
         raise typer.Exit(0 if document["healthy"] else 1)
-    problems = invocation.read(status.problems)
+    problems = invocation.read(find_problems)
     for problem in problems:
         print(output.safe(f"{problem.kind}: {problem.message}. {problem.hint}"))
     if not problems and sys.stdout.isatty():
@@ -55,8 +56,7 @@ def show_status(
 ) -> None:
     """Show passes, triggers, queues, jobs and recent alerts.
 
-    --check fails when passes have stopped, all is paused, a trigger was disabled automatically,
-    or a job or item is overdue.
+    Trouble comes first: failed, hung and late jobs, items to look at, stopped passes, alerts that cannot be sent.
     """
     if watch + prometheus + (check or as_json) > 1:
         raise UsageError("--watch and --prometheus cannot be combined with each other, --check or --json.")

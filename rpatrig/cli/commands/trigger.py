@@ -134,7 +134,7 @@ def start_now(
         ids = job_control.start_now(tx, name, values.pairs(inputs or []), at, force=force)
         if ids and sys.stderr.isatty():
             tx.notes.append(f"Created {create_jobs.named(ids)}.")
-        return [shapes.job(queries.job(tx, job_id), tx.zone) for job_id in ids]
+        return [shapes.job(queries.job(tx, job_id), tx.zone, tx.now) for job_id in ids]
 
     created = invocation.write(start)
     if as_json:

@@ -12,13 +12,15 @@ from rich.table import Table
 from rich.text import Text
 
 from rpatrig.cli import output
-from rpatrig.cli.screens.drawing import relative, span, text, when
-from rpatrig.engine.reports.status import MOST_COUNTED, HostLoad, Status, TriggerLine, names_hosts
+from rpatrig.cli.screens.drawing import relative, text, when
+from rpatrig.engine.jobs.host_loads import HostLoad, names_hosts
+from rpatrig.engine.reports.status import MOST_COUNTED, Status, TriggerLine
 from rpatrig.model import times
 from rpatrig.model.definitions import LOCAL_HOST
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.jobs import Job
 from rpatrig.model.states import ACTIVE_STATES, ITEM_STATES, UNFINISHED_STATES, HostStatus, JobState, TriggerKind
+from rpatrig.model.times import span
 
 ROWS = 8
 _MARKS: dict[str, str] = {

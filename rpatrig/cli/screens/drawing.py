@@ -17,17 +17,11 @@ def text(value: object, style: str = "") -> Text:
     return Text(output.safe(value), style)
 
 
-def span(seconds: float) -> str:
-    """Format a duration in its two largest units."""
-    unit = times.HOUR if seconds >= times.DAY else times.MINUTE if seconds >= times.HOUR else 1
-    return times.format_duration(seconds // unit * unit)
-
-
 def relative(at: float, now: float) -> str:
     """Format a time as its distance from now, such as "in 5m"."""
     if abs(at - now) < 1:
         return "just now"
-    return f"in {span(at - now)}" if at > now else f"{span(now - at)} ago"
+    return f"in {times.span(int(at - now))}" if at > now else f"{times.span(int(now - at))} ago"
 
 
 def when(at: float, zone: ZoneInfo) -> str:

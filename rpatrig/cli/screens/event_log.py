@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TextIO
 from zoneinfo import ZoneInfo
 
@@ -53,11 +53,14 @@ def write_new(engine: Engine, wanted: EventFilter, *, as_json: bool = False, det
     return wanted
 
 
-def write_alerts(engine: Engine, shown_after: int | None = None) -> None:
-    """Put the alerts that nobody has seen on standard error, but for those after `shown_after`, which were shown."""
+def write_alerts(engine: Engine, was_shown: Callable[[Event], bool]) -> None:
+    """Put the alerts that nobody has seen on standard error, but for those that were shown already."""
 
     def show(alerts: list[Event]) -> None:
-        unseen = [alert for alert in alerts if shown_after is None or alert.id <= shown_after]
-        write(unseen, queries.zone(engine), sys.stderr)
+        from rpatrig.engine.reports import shapes
+
+        zone = queries.zone(engine)
+        unseen = [alert for alert in alerts if not was_shown(alert)]
+        write((each._replace(message=each.message + shapes.repeats(each, zone)) for each in unseen), zone, sys.stderr)
 
     report_alerts(engine, show)

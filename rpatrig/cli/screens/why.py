@@ -11,12 +11,13 @@ from rich.text import Text
 
 from rpatrig.cli import output
 from rpatrig.cli.screens import drawing
-from rpatrig.cli.screens.drawing import relative, span, text, when
+from rpatrig.cli.screens.drawing import relative, text, when
 from rpatrig.engine.reports.why.explanation import Explanation
-from rpatrig.engine.reports.why.finding import Finding
 from rpatrig.model import times
+from rpatrig.model.findings import Finding
 from rpatrig.model.jobs import Job
 from rpatrig.model.states import JobState
+from rpatrig.model.times import span
 
 _LOOKS = {
     **dict.fromkeys(("fired", "scaled", "covered"), ("✓", "green")),
@@ -50,13 +51,13 @@ def _job(job: Job, now: float) -> Text:
     if job.started_at is not None and job.started_at - job.created_at >= times.MINUTE:
         story.append(f"waited {span(job.started_at - job.created_at)}")
     if job.started_at is not None and job.ended_at is not None:
-        story.append(f"ran {span(job.ended_at - job.started_at)}")
+        story.append(f"ran {span(job.duration(now) or 0)}")
     elif job.state == JobState.SUSPENDED:
         story.append("until it is resumed" if job.resume_at is None else f"resumes {relative(job.resume_at, now)}")
     elif job.ended_at is None:
         since = ("created", job.created_at) if job.started_at is None else ("started", job.started_at)
         story.append(f"{since[0]} {relative(since[1], now)}")
-    state = text(job.state, output.STYLES.get(job.state, ""))
+    state = text(word := job.result or job.state, output.STYLES.get(word, ""))
     return Text.assemble(f"job {job.id} ", state, text("".join(f", {part}" for part in [*story, job.reason] if part)))
 
 
@@ -114,8 +115,10 @@ def _summary(answer: Explanation) -> Text:
     verdict, zone_name = answer.verdict, answer.trigger.timezone
     about = "" if verdict.at is None else f"{when(verdict.at, times.zone(zone_name))}  "
     parts = [Text.assemble((about, "dim"), text(_prose(verdict.message, zone_name)))]
-    if faulted := [job for job in verdict.jobs.first if job.state == JobState.FAULTED]:
-        parts.append(text(f"job {faulted[0].id} faulted: {faulted[0].reason}", "red"))
+    if faulted := [job for job in verdict.jobs.first if job.result and job.result.is_fault]:
+        parts.append(
+            text(f"job {faulted[0].id} {str(faulted[0].result).replace('-', ' ')}: {faulted[0].reason}", "red")
+        )
     parts += [text(each.message, _LOOKS.get(each.kind, _HELD_BACK)[1]) for each in answer.waits]
     return Text(" · ").join(parts)
 

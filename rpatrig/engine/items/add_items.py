@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import IO, NamedTuple
 
-from rpatrig.engine import isolation
+from rpatrig.engine import audit, isolation
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.engine.triggers import auto_disable, backlog
 from rpatrig.model import json_text
@@ -195,5 +195,7 @@ def add_many(
             tx.record(
                 level, EventKind.DUPLICATES, message + note, detail="\n".join(differing) or None, repeats=not differing
             )
+        if added and tx.caller.interface == Interface.COMMAND_LINE and tx.enclosing_job is None:
+            audit.record(tx, f"{counted(added, 'item')} added in bulk to queue {quoted(queue.name)}", about=queue)
         announce_arrival(tx, queue.name, added, f"{counted(added, 'item')} came in bulk", postponed=True)
     return Added(added, seen - added, tx.jobs_created, differing)

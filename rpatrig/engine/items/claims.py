@@ -10,11 +10,12 @@ from rpatrig.model import times
 from rpatrig.model.definitions import Host, Queue, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError, SupersededError
 from rpatrig.model.events import EventKind, Level
+from rpatrig.model.incidents import Topic
 from rpatrig.model.items import Attempt, Item, Outcome
 from rpatrig.model.jobs import Job
 from rpatrig.model.states import Failure, ItemState, JobState, Progress, TriggerKind
-from rpatrig.model.wording import quoted
-from rpatrig.store import catalog, items, jobs, triggers
+from rpatrig.model.wording import command_line, quoted
+from rpatrig.store import catalog, items, jobs, triggers, trouble
 
 _REPLACED_BY = {
     Progress.FOUND_NOTHING: (Progress.NONE,),
@@ -33,6 +34,19 @@ _STATE_AFTER = {
 def label(item: Item) -> str:
     reference = f" ({item.reference})" if item.reference else ""
     return f"Item {item.id}{reference} of queue {quoted(item.queue)}"
+
+
+def trigger_of(tx: Txn, queue: str) -> str | None:
+    trigger = triggers.of_queue(tx.db, queue)
+    return trigger.name if trigger else None
+
+
+def record(
+    tx: Txn, level: Level, kind: EventKind, item: Item, message: str, detail: str | None = None, *, alone: bool = False
+) -> None:
+    """Write an event about an item, under its job and its queue's trigger."""
+    about, trigger = Topic("queue", item.queue), trigger_of(tx, item.queue)
+    tx.record(level, kind, message, detail=detail, trigger=trigger, job_id=item.job_id, about=about, alone=alone)
 
 
 def _may_claim(tx: Txn, job: Job) -> bool:
@@ -59,7 +73,7 @@ def claim(tx: Txn, queue: str, job_id: int | None, count: int = 1) -> list[Item]
     if not paused and (job_id is None or (job and _may_claim(tx, job))):
         if some_came_due:
             items.release_postponed(tx.db, queue, tx.now)
-        claimed = items.claim(tx.db, queue, job_id, tx.now, tx.now + timeout, count)
+        claimed = items.claim(tx.db, queue, job, tx.now, tx.now + timeout, count)
     if not claimed and job and job.queue == queue:
         note_progress(tx, job.id, Progress.FOUND_NOTHING)
     return claimed
@@ -68,7 +82,8 @@ def claim(tx: Txn, queue: str, job_id: int | None, count: int = 1) -> list[Item]
 def note_progress(tx: Txn, job_id: int | None, progress: Progress) -> None:
     """Remember the best that a job has done, which decides whether its trigger backs off when it ends."""
     if job_id is not None:
-        jobs.replace_progress(tx.db, job_id, progress, _REPLACED_BY[progress])
+        ended_item = tx.now if progress in (Progress.SOME, Progress.ONLY_FAILURES) else None
+        jobs.replace_progress(tx.db, job_id, progress, _REPLACED_BY[progress], ended_item)
         if progress == Progress.SOME:
             triggers.end_backoff(tx.db, job_id)
 
@@ -98,7 +113,8 @@ def resolve(tx: Txn, claim_or_id: str, job_id: int | None = None) -> Item:
 
 
 def latest_attempt(item: Item) -> Attempt:
-    return Attempt(item.attempts, item.job_id, item.claimed_at, item.ended_at, item.state, item.failure, item.reason)
+    shared = {name: getattr(item, name) for name in Attempt._fields if name != "number"}
+    return Attempt(number=item.attempts, **shared)
 
 
 def history(tx: Txn, item: Item) -> list[Attempt]:
@@ -128,38 +144,42 @@ def has_retry_left(item: Item, queue: Queue, state: ItemState) -> bool:
     return item.retries_used < queue.retry_limit and (state != ItemState.ABANDONED or bool(queue.retry_abandoned))
 
 
-def _retry_or_end(tx: Txn, item: Item, state: ItemState, outcome: Outcome, *, evaluate: bool = True) -> bool:
+def _retry_or_end(
+    tx: Txn, item: Item, state: ItemState, outcome: Outcome, *, evaluate: bool = True, reviewed: bool = False
+) -> bool:
     if not _end_attempt(tx, item, state, outcome):
         return False
     note_progress(tx, item.job_id, Progress.ONLY_FAILURES)
     queue = catalog.get(tx.db, Queue, item.queue)
-    trigger = triggers.of_queue(tx.db, item.queue)
-    trigger_name = trigger.name if trigger else None
     what = f"{label(item)} {'failed' if state == ItemState.FAILED else 'was abandoned'}: {outcome.reason}"
     if not has_retry_left(item, queue, state):
         detail = None
         if state == ItemState.ABANDONED:
             detail = f"It may have been done. Check, then run `rpatrig item complete {item.id}` or `item retry`."
-        tx.record(
-            Level.ERROR, EventKind(f"item-{state}"), what, detail=detail, trigger=trigger_name, job_id=item.job_id
-        )
+        if reviewed:
+            trouble.acknowledge_item(tx.db, item.id)
+        record(tx, Level.WARNING if reviewed else Level.ERROR, EventKind(f"item-{state}"), item, what, detail)
         return True
     attempt = latest_attempt(item._replace(state=state, ended_at=tx.now, **outcome._asdict()))
     again_at = tx.now + queue.retry_delay if queue.retry_delay else None
     items.requeue(tx.db, item, attempt, again_at, item.retries_used + 1)
     message = f"{what}; retry {item.retries_used + 1} of {queue.retry_limit} follows"
-    tx.record(Level.WARNING, EventKind.ITEM_RETRIED, message, trigger=trigger_name, job_id=item.job_id)
+    record(tx, Level.WARNING, EventKind.ITEM_RETRIED, item, message)
     _comes_back(tx, item, again_at, "an item is to be retried", evaluate=evaluate)
     return True
 
 
-def finish(tx: Txn, item: Item, outcome: Outcome) -> bool:
-    """Record what became of a claimed item. False if its claim has been superseded."""
+def finish(tx: Txn, item: Item, outcome: Outcome, *, reviewed: bool = False) -> bool:
+    """Record what became of a claimed item. False if its claim has been superseded.
+
+    A `reviewed` failure is a person's own finding, so nobody has to be told.
+    """
     if outcome.failure == Failure.INTERRUPTED:
         # In a job, the job's end is what reassesses.
         return _retry_or_end(tx, item, ItemState.ABANDONED, Outcome(reason=outcome.reason), evaluate=not item.job_id)
     if outcome.failure == Failure.APPLICATION:
-        return _retry_or_end(tx, item, ItemState.FAILED, outcome._replace(reason=outcome.reason or "no reason given"))
+        outcome = outcome._replace(reason=outcome.reason or "no reason given")
+        return _retry_or_end(tx, item, ItemState.FAILED, outcome, reviewed=reviewed)
     if finished := _end_attempt(tx, item, _STATE_AFTER[outcome.failure], outcome):
         note_progress(tx, item.job_id, Progress.SOME)
     return finished
@@ -193,7 +213,7 @@ def _guard(tx: Txn, item: Item, step: Callable[[], object]) -> None:
     def abandon(cause: str) -> None:
         reason = f"rpatrig could not deal with it: {cause}"
         items.finish(tx.db, item, ItemState.ABANDONED, Outcome(reason=reason), tx.now)
-        tx.record(Level.ERROR, EventKind.ITEM_ABANDONED, f"{label(item)} was abandoned: {reason}", job_id=item.job_id)
+        record(tx, Level.ERROR, EventKind.ITEM_ABANDONED, item, f"{label(item)} was abandoned: {reason}")
 
     isolation.guarded(tx, step, abandon)
 
@@ -235,4 +255,17 @@ def settle_timeouts(tx: Txn) -> None:
             # The job may still be at work on it, so it is never handed to another.
             items.mark_overdue(tx.db, item)
             message = f"{label(item)} is overdue: job {item.job_id} has held it for {held}"
-            tx.record(Level.ERROR, EventKind.ITEM_OVERDUE, message, job_id=item.job_id)
+            record(tx, Level.ERROR, EventKind.ITEM_OVERDUE, item, message)
+
+
+def report_late(tx: Txn) -> None:
+    """Raise one alert for each queue whose items have passed their deadline unfinished."""
+    found = trouble.take_newly_late(tx.db, tx.now)
+    still_late = {each.name for each in trouble.late_items(tx.db, tx.now)} if found else set()
+    for queue, count, first_id in found:
+        item = items.get(tx.db, first_id)
+        deadline = times.readable(item.deadline or tx.now, tx.zone)
+        message = f"{label(item)} was not done by its deadline, {deadline}"
+        message += f", and nor were {count - 1:,} more by theirs" if count > 1 else ""
+        detail = f"See {command_line('queue', 'show', queue)}." if queue in still_late else "It has ended since."
+        record(tx, Level.ERROR, EventKind.ITEM_LATE, item, message, detail)

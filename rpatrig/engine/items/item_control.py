@@ -1,6 +1,6 @@
 """What an operator does to items by hand: retry and delete."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
@@ -11,7 +11,7 @@ from rpatrig.model.definitions import Queue
 from rpatrig.model.errors import ConflictError, UnconfirmedError
 from rpatrig.model.items import Item
 from rpatrig.model.states import Failure, ItemState
-from rpatrig.model.wording import counted, listed
+from rpatrig.model.wording import counted, listed, quoted
 from rpatrig.store import catalog, items
 
 Verb = Literal["completed", "failed", "failed for good", "postponed"]
@@ -39,7 +39,7 @@ def in_states(tx: Txn, queue: str, states: Sequence[str], *, business: bool) -> 
 
 def retry(tx: Txn, chosen: Iterable[Item], *, confirmed: bool = False) -> list[int]:
     """Put failed or abandoned items back, each with its queue's retries afresh."""
-    ids, abandoned, by_queue = [], [], Counter[str]()
+    ids, abandoned, by_queue = [], [], defaultdict[str, list[int]](list)
     for item in chosen:
         if item.state not in (ItemState.FAILED, ItemState.ABANDONED):
             raise ConflictError(f"item {item.id} is {item.state}; only failed and abandoned items can be retried.")
@@ -47,7 +47,7 @@ def retry(tx: Txn, chosen: Iterable[Item], *, confirmed: bool = False) -> list[i
             abandoned.append(item.id)
         items.requeue(tx.db, item, claims.latest_attempt(item), None, 0)
         ids.append(item.id)
-        by_queue[item.queue] += 1
+        by_queue[item.queue].append(item.id)
     if len(abandoned) == 1 and not confirmed:
         cause = f"item {abandoned[0]} was abandoned, so it may have been done, and a retry may do it twice."
         raise UnconfirmedError(cause, "Check that it was not done, then use --yes.")
@@ -55,10 +55,10 @@ def retry(tx: Txn, chosen: Iterable[Item], *, confirmed: bool = False) -> list[i
         which = f"{len(abandoned):,} items ({listed(abandoned, 50)})"
         cause = f"{which} were abandoned, so they may have been done, and a retry may do them twice."
         raise UnconfirmedError(cause, "Check that none was done, then use --yes.")
-    if ids:
-        audit.record(tx, f"{counted(len(ids), 'item')} ({listed(ids, 50)}) put back for a retry")
-    for queue, count in by_queue.items():
-        add_items.announce_arrival(tx, queue, count, "items were put back by hand", postponed=False)
+    for queue, its in by_queue.items():
+        message = f"{counted(len(its), 'item')} ({listed(its, 50)}) of queue {quoted(queue)} put back for a retry"
+        audit.record(tx, message, listed(its, len(its)) if len(its) > 50 else None, claims.trigger_of(tx, queue))
+        add_items.announce_arrival(tx, queue, len(its), "items were put back by hand", postponed=False)
     return ids
 
 
@@ -75,12 +75,12 @@ def delete(tx: Txn, chosen: Iterable[Item], *, keep_references: bool = False) ->
         items.remove(tx.db, [item.id], keep_references=keep)
         if keep:
             tx.notes.append(f"The reference of item {item.id} stays taken, since it may have been done.")
-        audit.record(tx, f"{claims.label(item)}, {item.state}, was deleted")
+        audit.record(tx, f"{claims.label(item)}, {item.state}, was deleted", trigger=claims.trigger_of(tx, item.queue))
         ids.append(item.id)
     return ids
 
 
-def take_over(tx: Txn, item: Item, verb: Verb, *, confirmed: bool) -> Item:
+def take_over(tx: Txn, item: Item, verb: Verb, reason: str | None, *, confirmed: bool) -> Item:
     """Let an operator end a claim that is someone else's, asking first if that may do the item twice."""
     retried = verb == "failed" and claims.has_retry_left(item, catalog.get(tx.db, Queue, item.queue), ItemState.FAILED)
     if retried and item.state == ItemState.ABANDONED and not confirmed:
@@ -91,5 +91,5 @@ def take_over(tx: Txn, item: Item, verb: Verb, *, confirmed: bool) -> Item:
     if (retried or verb == "postponed") and item.state == ItemState.IN_PROGRESS and item.job_id and not confirmed:
         cause = f"job {item.job_id} may still be working on item {item.id}, so putting it back may have it done twice."
         raise UnconfirmedError(cause, "End the job first with `rpatrig job kill`, or use --yes.")
-    audit.record(tx, f"{claims.label(item)}, {item.state}, was {verb}")
+    audit.record(tx, f"{claims.label(item)}, {item.state}, was {verb}", reason, claims.trigger_of(tx, item.queue))
     return items.take_from_job(tx.db, item) if item.state == ItemState.IN_PROGRESS else item

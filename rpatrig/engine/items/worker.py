@@ -1,5 +1,6 @@
 """The claim loop, for `--each-item` and Python's `work()`. Finishing and claiming the next share a commit."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from rpatrig.engine.items import claims
@@ -41,12 +42,22 @@ class Worker:
         self._failures_in_a_row = self._failures_before = 0  # with the latest item, and without
         self._suspendable, self.resumed_with = suspendable, set[str]()
         self.handled = 0
+        self._results = Counter[Failure | None]()
         self.unrecorded: Done = ()  # results that the database has not taken yet
 
     @property
     def hit_failure_limit(self) -> bool:
         """Whether so many items failed in a row that the cause is probably not in them."""
         return self._failure_limit is not None and self._failures_in_a_row >= self._failure_limit
+
+    @property
+    def done(self) -> int:
+        return self._results[None]
+
+    @property
+    def failed(self) -> int:
+        """How many attempts went wrong. A business failure is an answer, and does not count."""
+        return self._results[Failure.APPLICATION] + self._results[Failure.INTERRUPTED]
 
     def run(self, handle: Callable[[Item], Outcome]) -> None:
         claimed = self.step([], first=self._suspendable)
@@ -77,6 +88,7 @@ class Worker:
         self.handled += len(done)
         self.unrecorded, unsure = done, False
         claimed: list[Item] = []
+        results: list[Failure | None] = []
         while True:
             try:
                 # After a commit with no answer, only a "write" waits until that commit has landed or failed.
@@ -85,7 +97,7 @@ class Worker:
                     if first and not claimed:
                         claimed = self._kept_through_suspension(tx)
                     if not claimed:
-                        self._record(tx, done, untouched, unsure=unsure)
+                        results = self._record(tx, done, untouched, unsure=unsure)
                         if not (last or self.hit_failure_limit or self._should_stop()):
                             claimed = claims.claim(tx, self._queue, self._job_id, self._batch)
             except OutageError as outage:
@@ -94,6 +106,7 @@ class Worker:
                 unsure = True
             else:
                 self.unrecorded = ()
+                self._results.update(results)
                 return claimed
 
     def _kept_through_suspension(self, tx: Txn) -> list[Item]:
@@ -121,13 +134,17 @@ class Worker:
         went_wrong = failure in (Failure.APPLICATION, Failure.INTERRUPTED)
         self._failures_in_a_row = self._failures_before + 1 if went_wrong else 0
 
-    def _record(self, tx: Txn, done: Done, untouched: Sequence[Item], *, unsure: bool) -> None:
+    def _record(self, tx: Txn, done: Done, untouched: Sequence[Item], *, unsure: bool) -> list[Failure | None]:
+        """Record these outcomes, and return how each attempt has ended."""
+        results = []
         for item, outcome in done:
+            results.append(outcome.failure)
             if (self._suspendable and self._keeps(tx, outcome)) or (unsure and claims.has_outcome(tx, item, outcome)):
                 continue
             if claims.finish(tx, item, outcome):
                 continue
             if own := self._settled_by_own_job(tx, item):
+                results[-1] = own.failure
                 if item is done[-1][0]:
                     self._count(own.failure)  # What it said counts, and not how it exited.
             else:
@@ -135,9 +152,10 @@ class Worker:
                 message = f"{claims.label(item)}: claim {item.claim} no longer stood when it ended in {result}"
                 # Done, and handed out again: perhaps done twice.
                 level = Level.WARNING if outcome.failure else Level.ERROR
-                tx.record(level, EventKind.ITEM_SUPERSEDED, message, job_id=self._job_id)
+                claims.record(tx, level, EventKind.ITEM_SUPERSEDED, item, message)
         for item in untouched:
             if item.claim not in self.resumed_with:  # That one was begun before the suspension.
                 claims.give_back(tx, item)
         if self.hit_failure_limit:
             claims.note_progress(tx, self._job_id, Progress.FAILURE_LIMIT)
+        return results

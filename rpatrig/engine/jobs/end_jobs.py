@@ -6,12 +6,20 @@ from rpatrig.engine import isolation
 from rpatrig.engine.items import claims
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import auto_disable, kinds
+from rpatrig.engine.triggers.results import Trouble
 from rpatrig.model.definitions import Trigger
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Ending, Job
-from rpatrig.model.states import ACTIVE_STATES, EndKind, JobState, Progress
+from rpatrig.model.states import ACTIVE_STATES, AlertOn, EndKind, JobState, Progress
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog, jobs
+
+_ALWAYS_TOLD = (EndKind.UNLAUNCHABLE, EndKind.LOST, EndKind.GIVEN_UP)
+_WORDS: dict[str, str] = {
+    EventKind.JOB_FAULTED: "faulted",
+    EventKind.JOB_TIMED_OUT: "timed out",
+    EventKind.JOB_OUTPUT: "printed something",
+}
 
 
 def end(tx: Txn, job: Job, ending: Ending) -> Job:
@@ -21,6 +29,7 @@ def end(tx: Txn, job: Job, ending: Ending) -> Job:
     suspended, cancelled = state == JobState.SUSPENDED, ending.how == EndKind.CANCELLED
     if cancelled:  # A suspended job keeps what its last run left.
         ending = ending._replace(exit_code=job.exit_code, log_tail=job.log_tail)
+    ended_at = max(job.run_started_at or job.started_at or 0.0, tx.now - ending.seconds_ago)
     job = jobs.move(
         tx.db,
         job,
@@ -29,16 +38,19 @@ def end(tx: Txn, job: Job, ending: Ending) -> Job:
         exit_code=ending.exit_code,
         output=ending.output or job.output,
         log_tail=ending.log_tail if tx.db.spans_computers else None,
-        ended_at=None if suspended else max(job.started_at or 0.0, tx.now - ending.seconds_ago),
+        ended_at=None if suspended else ended_at,
+        timed_out=state == JobState.STOPPED and not cancelled and not job.operator_stopped,
+        run_started_at=None,
+        seconds_run=job.seconds_run if ending.how == EndKind.UNLAUNCHABLE else job.duration(ended_at),
         due_at=job.resume_at if suspended else None,
         suspending=False,
         overdue=False,
     )
-    _record_event(tx, job, ending)
+    trouble = _record_event(tx, job, ending)
     if not suspended and claims.release_from(tx, job):
         job = jobs.get(tx.db, job.id)  # Releasing its items has changed its progress.
     if not cancelled and (trigger := catalog.find(tx.db, Trigger, job.trigger)):
-        auto_disable.guard_trigger(tx, trigger, lambda: _tell_trigger(tx, trigger, job, ending))
+        auto_disable.guard_trigger(tx, trigger, lambda: _tell_trigger(tx, trigger, job, ending, trouble))
     tx.db.announce()
     return job
 
@@ -76,26 +88,43 @@ def _state_after(job: Job, ending: Ending) -> tuple[JobState, str | None]:
     stop_reason = job.reason if job.operator_stopped else ending.reason or job.reason
     if ending.how != EndKind.GIVEN_UP and (ending.killed or job.state == JobState.TERMINATING):
         return JobState.STOPPED, stop_reason
+    if ending.how == EndKind.NOTHING_DONE and job.operator_stopped:
+        return JobState.STOPPED, stop_reason
     if ending.how != EndKind.EXITED:
         return JobState.FAULTED, ending.reason
     if job.headway == Progress.FAILURE_LIMIT:
         return JobState.FAULTED, "too many attempts failed in a row; the other items were left as they are"
-    if ending.exit_code == 0 and not job.suspending:
+    if job.accepts(ending.exit_code) and not job.suspending:
         return JobState.SUCCESSFUL, job.reason or ending.reason
     if ending.stopped or job.state != JobState.RUNNING:
         return JobState.STOPPED, stop_reason
-    if ending.exit_code == 0:
+    if job.accepts(ending.exit_code):
         return JobState.SUSPENDED, None
     return JobState.FAULTED, ending.reason or f"exit status {ending.exit_code}"
 
 
-def _record_event(tx: Txn, job: Job, ending: Ending) -> None:
-    faulted = job.state == JobState.FAULTED
-    message = f"Job {job.id} of {quoted(job.process)} " + ("faulted" if faulted else f"is {job.state}")
-    message += f": {job.reason}" if job.reason else ""
-    level, detail = (Level.ERROR, ending.last_lines) if faulted else (Level.INFO, None)
-    tx.record(level, EventKind(f"job-{job.state}"), message, detail=detail, trigger=job.trigger, job_id=job.id)
+def _trouble_kind(job: Job, ending: Ending) -> EventKind | None:
+    """Return what is wrong with a job's end, if its --alert-on takes anything to be."""
+    if job.timed_out:
+        return EventKind.JOB_TIMED_OUT
+    if job.state == JobState.FAULTED and (job.alert_on == AlertOn.FAILURE or ending.how in _ALWAYS_TOLD):
+        return EventKind.JOB_FAULTED
+    if job.alert_on == AlertOn.OUTPUT and ending.log_tail:
+        return {JobState.FAULTED: EventKind.JOB_FAULTED, JobState.SUCCESSFUL: EventKind.JOB_OUTPUT}.get(job.state)
+    return None
 
 
-def _tell_trigger(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> None:
-    kinds.of(trigger).job_ended(tx, auto_disable.count_result(tx, trigger, job, ending), job, ending)
+def _record_event(tx: Txn, job: Job, ending: Ending) -> Trouble | None:
+    kind = _trouble_kind(job, ending)
+    words = _WORDS.get(kind or f"job-{job.state}", f"is {job.state}")
+    message = f"Job {job.id} of {quoted(job.process)} {words}" + (f": {job.reason}" if job.reason else "")
+    level = Level.INFO
+    if kind:  # Failed items raise their own alerts, once their retries are used up.
+        level = Level.WARNING if ending.how == EndKind.NOTHING_DONE else Level.ERROR
+    detail = ending.last_lines if kind else None
+    tx.record(level, kind or EventKind(f"job-{job.state}"), message, detail=detail, trigger=job.trigger, job_id=job.id)
+    return Trouble(kind, message) if kind else None
+
+
+def _tell_trigger(tx: Txn, trigger: Trigger, job: Job, ending: Ending, trouble: Trouble | None) -> None:
+    kinds.of(trigger).job_ended(tx, auto_disable.count_result(tx, trigger, job, ending, trouble), job, ending)

@@ -5,7 +5,7 @@ from typing import Any
 from rpatrig.engine import audit
 from rpatrig.engine.jobs import end_jobs
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import create_jobs, kinds, targets
+from rpatrig.engine.triggers import create_jobs, kinds, schedules, targets
 from rpatrig.engine.triggers.create_jobs import ManualStart
 from rpatrig.model import values
 from rpatrig.model.definitions import Host, Process, Trigger
@@ -23,7 +23,12 @@ def start_now(
     """Create a trigger's jobs whatever its schedule says. Where none is created, a note says why."""
     trigger = catalog.get(tx.db, Trigger, name)
     values.inputs(create_jobs.merged_inputs(catalog.get(tx.db, Process, trigger.process), trigger, inputs))
-    return kinds.of(trigger).start_now(tx, trigger, ManualStart(inputs, scheduled_for, force))
+    if ids := kinds.of(trigger).start_now(tx, trigger, ManualStart(inputs, scheduled_for, force)):
+        given = {"for": scheduled_for and schedules.shown(trigger, scheduled_for), "input": inputs, "force": force}
+        detail = "\n".join(f"{option}: {audit.shown(option, value)}" for option, value in given.items() if value)
+        message = f"{audit.label(trigger)} was started ({create_jobs.named(ids)})"
+        audit.record(tx, message, detail, about=trigger, job_id=ids[0] if len(ids) == 1 else None)
+    return ids
 
 
 def rerun(tx: Txn, job_id: int) -> int:
@@ -38,7 +43,7 @@ def rerun(tx: Txn, job_id: int) -> int:
     trigger = catalog.find(tx.db, Trigger, job.trigger)
     limit = kinds.of(trigger).most_running(tx, trigger) if trigger else None
     [new_id] = create_jobs.create(tx, again._replace(max_running=limit), 1)
-    audit.record(tx, f"job {new_id} was created as a rerun of job {job.id}", trigger=job.trigger)
+    audit.record(tx, f"job {new_id} was created as a rerun of job {job.id}", trigger=job.trigger, job_id=new_id)
     return new_id
 
 
@@ -52,7 +57,7 @@ def stop(tx: Txn, job_id: int, *, kill: bool = False, signalled: bool = False) -
     if job.state in FINAL_STATES and not (signalled and job.operator_stopped):
         tx.notes.append(f"Job {job.id} had already ended: it is {job.state}.")
         return job
-    audit.record(tx, f"job {job.id} was {verb}", trigger=job.trigger)
+    audit.record(tx, f"job {job.id} was {verb}", trigger=job.trigger, job_id=job.id)
     if job.state in FINAL_STATES:
         return job
     if job.state not in ACTIVE_STATES:
@@ -84,7 +89,7 @@ def declare_lost(tx: Txn, job_id: int) -> Job:
     if host.status(tx.now, tx.settings.host_timeout) == HostStatus.CONNECTED:
         cause = f"job {job.id} is not lost: its host {quoted(host.name)} is connected."
         raise ConflictError(cause, "Use `rpatrig job kill` without --lost, or wait until the host is unresponsive.")
-    audit.record(tx, f"job {job.id} was declared lost", trigger=job.trigger)
+    audit.record(tx, f"job {job.id} was declared lost", trigger=job.trigger, job_id=job.id)
     end_jobs.end(
         tx, job, Ending(EndKind.GIVEN_UP, reason=f"lost: declared so while host {quoted(host.name)} was silent")
     )
@@ -97,6 +102,12 @@ def suspend(tx: Txn, job_id: int, until: float | None) -> Job:
     if job.state != JobState.RUNNING:
         raise ConflictError(f"job {job.id} is {job.state}, so it cannot suspend itself.")
     return jobs.update(tx.db, job, suspending=True, resume_at=until, resumed_by=None)
+
+
+def resume_by_hand(tx: Txn, job_id: int) -> Job:
+    job = resume(tx, jobs.get(tx.db, job_id), tx.caller.person)
+    audit.record(tx, f"job {job.id} was resumed", trigger=job.trigger, job_id=job.id)
+    return job
 
 
 def resume(tx: Txn, job: Job, by: str | None) -> Job:

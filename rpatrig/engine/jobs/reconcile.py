@@ -1,17 +1,41 @@
 """Bringing the database in line with what a computer reports of a run: that it ended, never began, or was forgotten."""
 
+from typing import TypedDict
+
 from rpatrig.engine.jobs import end_jobs
 from rpatrig.engine.jobs.launching import Launcher, RunStatus, Trace
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
-from rpatrig.model.definitions import Host
+from rpatrig.model.definitions import Host, Trigger
 from rpatrig.model.events import EventKind, Level
+from rpatrig.model.incidents import topic
 from rpatrig.model.jobs import Ending, Job
 from rpatrig.model.states import ACTIVE_STATES, FINAL_STATES, EndKind, JobState
 from rpatrig.model.wording import quoted
+from rpatrig.rules import durations
 from rpatrig.store import catalog, jobs
 
 _SHORTAGE_ALERT_AFTER = times.MINUTE
+
+
+class Clocks(TypedDict):
+    started_at: float
+    run_started_at: float
+    hung_after: float
+    due_at: float
+    overdue: bool
+
+
+def clocks_of_run(tx: Txn, job: Job, trigger: Trigger | None) -> Clocks:
+    """Return a job's times for a run that begins now."""
+    limit = job.alert_running or durations.hung_after(trigger.good_durations if trigger else [])
+    return Clocks(
+        started_at=job.started_at or tx.now,
+        run_started_at=tx.now,
+        hung_after=limit,
+        due_at=tx.now + limit,
+        overdue=False,
+    )
 
 
 def record_status(tx: Txn, job: Job, status: RunStatus) -> None:
@@ -41,7 +65,7 @@ def record_reported_end(tx: Txn, launched: Job, ending: Ending) -> None:
         record_status(tx, job, ending)
     elif job.exit_code is None and ending.exit_code is not None:
         message = f"Job {job.id} was declared lost, but ran on and ended with {result}"
-        tx.record(Level.ERROR, EventKind.JOB_FAULTED, message, trigger=job.trigger, job_id=job.id)
+        tx.record(Level.ERROR, EventKind.JOB_FAULTED, message, trigger=job.trigger, job_id=job.id, alone=True)
         jobs.update(tx.db, job, exit_code=ending.exit_code, output=ending.output, log_tail=ending.log_tail)
 
 
@@ -72,8 +96,7 @@ def _mark_running(tx: Txn, job: Job, trace: Trace, host: Host | None) -> Job:
         account=trace.account or job.account,
         machine=host.machine if host else None,
         host=host.name if host else None,
-        started_at=job.started_at or tx.now,
-        due_at=None,
+        **clocks_of_run(tx, job, catalog.find(tx.db, Trigger, job.trigger)),
     )
 
 
@@ -91,6 +114,8 @@ def _requeue(tx: Txn, job: Job, cause: str) -> None:
         machine=None,
         host=None,
         started_at=job.started_at if resumed else None,
+        run_started_at=None,
+        overdue=False,
         due_at=tx.now + job.alert_pending,
     )
     message = f"Job {job.id} waits again: {cause}"
@@ -103,4 +128,4 @@ def _note_shortage(tx: Txn, host_name: str, cause: str) -> None:
         catalog.update(tx.db, host, short_since=since)
         if tx.now >= since + _SHORTAGE_ALERT_AFTER:
             message = f"Jobs on host {quoted(host.name)} have had to wait since {times.readable(since, tx.zone)}"
-            tx.record(Level.ERROR, EventKind.HOST, f"{message}: {cause}", repeats=True)
+            tx.record(Level.ERROR, EventKind.HOST, f"{message}: {cause}", repeats=True, about=topic(host))

@@ -85,6 +85,7 @@ def _start(
     kept = job.account if job.account in fleet.open_accounts(job.folder) else None
     account = job.target_account or kept or fleet.least_busy_account(job.folder, busy)
     busy[account] += 1
+    process, trigger = catalog.get(tx.db, Process, job.process), catalog.find(tx.db, Trigger, job.trigger)
     job = jobs.move(
         tx.db,
         job,
@@ -93,9 +94,7 @@ def _start(
         account=account,
         machine=host.machine,
         host=host.name,
-        started_at=job.started_at or tx.now,
-        due_at=tx.now + job.alert_running if job.alert_running else None,
-        overdue=False,
+        **reconcile.clocks_of_run(tx, job, trigger),
         exit_code=None,
         headway=Progress.NONE,
         failures_in_a_row=0,
@@ -104,6 +103,5 @@ def _start(
     message += f" on host {quoted(host.name)}" if host.name != LOCAL_HOST else ""
     message += f" as account {quoted(account)}" if account != DEFAULT else ""
     tx.record(Level.INFO, EventKind.JOB_STARTED, message, trigger=job.trigger, job_id=job.id)
-    process, trigger = catalog.get(tx.db, Process, job.process), catalog.find(tx.db, Trigger, job.trigger)
     launcher.reserve(Launch(job, process, fleet.accounts[account], (trigger or tx.settings).timezone))
     started.append(job)

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from rpatrig.engine import audit
-from rpatrig.engine.reports import status
+from rpatrig.engine.jobs.host_loads import blocking_all, host_loads, names_hosts
 from rpatrig.engine.setup import fleet, packages, processes
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.engine.triggers import calendar_checks, targets
@@ -123,8 +123,8 @@ def _calendars(tx: Txn) -> Iterator[Diagnosis]:
 
 
 def _passes(tx: Txn) -> Iterator[Diagnosis]:
-    hosts, last = status.host_loads(tx), catalog.installation(tx.db).last_pass_at or 0.0
-    for problem in status.blocking_all(tx, hosts):
+    hosts, last = host_loads(tx), catalog.installation(tx.db).last_pass_at or 0.0
+    for problem in blocking_all(tx, hosts):
         # A pause is someone's choice, and with no trigger enabled no pass is missed.
         missed = problem.kind == "no-passes" and catalog.having(tx.db, Trigger, disabled=False)
         yield Diagnosis(
@@ -137,7 +137,7 @@ def _passes(tx: Txn) -> Iterator[Diagnosis]:
         yield Diagnosis(Severity.ERROR if doubt.certain else Severity.WARNING, doubt.message, hint)
     if last > tx.now + tx.settings.host_timeout:
         yield Diagnosis(Severity.WARNING, f"the last pass, at {times.readable(last, tx.zone)}, is ahead of the clock")
-    for each in hosts if status.names_hosts(hosts) else ():
+    for each in hosts if names_hosts(hosts) else ():
         if each.host.paused or each.status == HostStatus.UNRESPONSIVE:
             yield Diagnosis(
                 Severity.WARNING, f"{audit.label(each.host)} is {'paused' if each.host.paused else each.status}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from rpatrig.engine.reports import status
+from rpatrig.engine.reports import problems, status
 from rpatrig.engine.transaction import Txn
 from rpatrig.model.json_output import spelled_out
 from rpatrig.model.states import HostStatus
@@ -33,7 +33,7 @@ def lines(tx: Txn) -> Iterator[str]:
     gauges: dict[tuple[str, str], Iterable[Sample]] = {
         ("healthy", "1 when `status --check` would pass."): [({}, not failing)],
         ("problem", "1 for each reason for which `status --check` fails."): (
-            ({"kind": kind}, kind in failing) for kind in status.PROBLEMS
+            ({"kind": kind}, kind in failing) for kind in problems.KINDS
         ),
         ("paused", "1 while everything is paused."): [({}, found.paused)],
         ("last_pass_timestamp_seconds", "When the latest pass ran; 0 if none has."): [({}, found.last_pass_at or 0)],

@@ -7,7 +7,7 @@ from rpatrig.model.definitions import Named, Settings
 from rpatrig.model.events import Event
 from rpatrig.model.items import PRIORITIES, Attempt, Item
 from rpatrig.model.jobs import Job
-from rpatrig.model.json_output import Document, Time, Verbatim
+from rpatrig.model.json_output import Document, Seconds, Time, Verbatim
 from rpatrig.model.states import JobState
 
 
@@ -26,7 +26,14 @@ def settable(record: Named | Settings, zone: ZoneInfo) -> Document:
     return shown if isinstance(record, Settings) else {"name": record.name, **shown}
 
 
-def job(job: Job, zone: ZoneInfo) -> Document:
+def seconds(duration: float | None) -> Seconds | None:
+    return None if duration is None else Seconds(round(duration, 3))
+
+
+def job(job: Job, zone: ZoneInfo, now: float) -> Document:
+    def timer(after: float | None) -> Time | None:
+        return time(job.run_started_at + after, zone) if after and job.run_started_at is not None else None
+
     return {
         "id": job.id,
         "state": job.state,
@@ -39,6 +46,11 @@ def job(job: Job, zone: ZoneInfo) -> Document:
         "started_at": time(job.started_at, zone),
         "ended_at": time(job.ended_at, zone),
         "resume_at": time(job.resume_at if job.state == JobState.SUSPENDED else None, zone),
+        "duration": seconds(job.duration(now)),
+        "stops_at": timer(job.stop_after),
+        "kills_at": timer(job.kill_after),
+        "overdue_at": time(job.due_at if job.state != JobState.SUSPENDED else None, zone),
+        "result": job.result,
         "exit_code": job.exit_code,
         "reason": job.reason,
         "folder": job.folder,
@@ -64,6 +76,7 @@ def item(item: Item, zone: ZoneInfo) -> Document:
         "ended_at": time(item.ended_at, zone),
         "attempts": item.attempts,
         "job": item.job_id,
+        "trigger": item.trigger,
         "failure": item.failure,
         "reason": item.reason,
         "data": Verbatim(item.data),
@@ -76,6 +89,7 @@ def attempt(attempt: Attempt, zone: ZoneInfo) -> Document:
         "attempt": attempt.number,
         "state": attempt.state,
         "job": attempt.job_id,
+        "trigger": attempt.trigger,
         "claimed_at": time(attempt.claimed_at, zone),
         "ended_at": time(attempt.ended_at, zone),
         "failure": attempt.failure,
@@ -95,6 +109,7 @@ def event(event: Event, zone: ZoneInfo) -> Document:
         "count": event.times,
         "message": event.message,
         "detail": event.detail,
+        "computer": event.computer,
     }
 
 
@@ -130,3 +145,18 @@ def deleted_items(ids: list[int]) -> Document:
 
 def backup(path: str, size: int) -> Document:
     return {"path": path, "bytes": size}
+
+
+def alert(sent: Event, zone: ZoneInfo) -> Document:
+    """Describe an alert for the alert command. One that stands for several has their count."""
+    merged = {"count": sent.merged, "first_at": time(sent.merged_since, zone)} if sent.merged else {}
+    message = sent.message + repeats(sent, zone)
+    text = ": ".join(filter(None, (sent.computer, sent.trigger, message)))
+    return {**event(sent, zone), **merged, "message": message, "text": " ".join(text.split())}
+
+
+def repeats(sent: Event, zone: ZoneInfo) -> str:
+    """Return the words to add to an alert that stands for several."""
+    if not sent.merged or sent.merged_since is None:
+        return ""
+    return f" (the latest of {sent.merged:,} alerts since {times.readable(sent.merged_since, zone)})"

@@ -11,7 +11,7 @@ from rpatrig.model.definitions import Installation, Trigger
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.wording import listed, quoted
-from rpatrig.store import catalog, items, jobs, triggers
+from rpatrig.store import catalog, incidents, items, jobs, triggers
 
 _LARGE_JUMP = 2 * times.DAY
 _JITTER = 2.0
@@ -32,11 +32,17 @@ def watch(tx: Txn) -> Installation:
 
 
 def _go_back(tx: Txn, seen: float) -> None:
+    from rpatrig.engine.triggers import lateness
+
     behind = times.format_duration(int(seen - tx.now))
     tx.record(Level.WARNING, EventKind.CLOCK, f"The clock is {behind} behind the last pass; schedules go on from now")
     _report_early_runs(tx, behind)
     for trigger in triggers.not_yet_due(tx.db, tx.now):
         auto_disable.guard_trigger(tx, trigger, partial(kinds.of(trigger).clock_went_back, tx, trigger, seen))
+    for trigger in triggers.with_due(tx.db):
+        afresh = catalog.update(tx.db, trigger, judged_until=None, judge_at=None)
+        auto_disable.guard_trigger(tx, afresh, partial(lateness.plan, tx, afresh))
+    incidents.start_afresh(tx.db)
     for trigger in triggers.expired_early(tx.db, tx.now):
         auto_disable.guard_trigger(tx, trigger, partial(_undo_expiry, tx, trigger, seen))
 

@@ -5,6 +5,7 @@ from rpatrig.model import times
 from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Host, Machine
 from rpatrig.model.errors import ConflictError, NotFoundError
 from rpatrig.model.events import EventKind, Level
+from rpatrig.model.incidents import topic
 from rpatrig.model.states import HostStatus
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog
@@ -66,5 +67,7 @@ def report_silent(tx: Txn) -> None:
             continue
         message = f"Host {quoted(host.name)} is unresponsive: no pass for over {times.format_duration(timeout)}"
         detail = "Its jobs may be alive. If it is gone, release them with `rpatrig job kill --lost ID`."
-        tx.record(Level.ERROR, EventKind.HOST, message, detail=detail if tx.db.spans_computers else None)
+        tx.record(
+            Level.ERROR, EventKind.HOST, message, detail=detail if tx.db.spans_computers else None, about=topic(host)
+        )
         catalog.update(tx.db, host, silence_reported=True)

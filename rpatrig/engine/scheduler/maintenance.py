@@ -19,27 +19,25 @@ PRUNE_STEP = 1000
 
 def settle_job_timers(tx: Txn) -> None:
     """Resume the jobs whose time has come, and raise one alert for each trigger's stuck ones."""
-    stuck: defaultdict[tuple[str, str, float], list[Job]] = defaultdict(list)
-    for job in jobs.due(tx.db, tx.now):
-        if job.state == JobState.SUSPENDED:
-            from rpatrig.engine.jobs import job_control
+    stuck: defaultdict[tuple[str, str], list[Job]] = defaultdict(list)
+    if not (due := jobs.due(tx.db, tx.now)):
+        return
+    from rpatrig.engine.jobs import job_control, waits
 
+    for job in due:
+        if job.state == JobState.SUSPENDED:
             end_jobs.guard_job(tx, job, partial(job_control.resume, tx, job, job.resumed_by))
             continue
-        jobs.update(tx.db, job, due_at=None, overdue=True)
-        waiting = job.state in WAITING_STATES
-        how = ("pending", job.alert_pending) if waiting else ("running", job.alert_running or 0.0)
-        stuck[job.trigger, *how].append(job)
-    for (trigger, state, limit), group in stuck.items():
-        who = create_jobs.named([job.id for job in group]).capitalize()
-        message = f"{who} {'has' if len(group) == 1 else 'have'} been {state} for over {times.format_duration(limit)}"
-        tx.record(
-            Level.ERROR,
-            EventKind.JOB_OVERDUE,
-            message,
-            trigger=trigger,
-            job_id=group[0].id if len(group) == 1 else None,
-        )
+        jobs.update(tx.db, job, due_at=None, overdue=True, overdue_seen=False)
+        stuck[job.trigger, waits.overdue_words(job)].append(job)
+    for (trigger, words), group in stuck.items():
+        who, first = create_jobs.named([job.id for job in group]).capitalize(), group[0]
+        detail = f"If it hangs, end it with `rpatrig job kill {first.id}`. If this is usual, raise --alert-running."
+        if first.state in WAITING_STATES:
+            detail = f"The obstacle: {waits.Waits(tx).obstacle(first).message}"
+        message = f"{who} {'has' if len(group) == 1 else 'have'} {words}"
+        job_id = first.id if len(group) == 1 else None
+        tx.record(Level.ERROR, EventKind.JOB_OVERDUE, message, detail=detail, trigger=trigger, job_id=job_id)
 
 
 def prune(tx: Txn, launcher: Launcher) -> None:

@@ -9,13 +9,14 @@ from rpatrig.engine import isolation
 from rpatrig.engine.items import claims
 from rpatrig.engine.jobs import reconcile, start_jobs
 from rpatrig.engine.jobs.launching import Launcher, NoLauncher
-from rpatrig.engine.scheduler import clock_jumps, heartbeats, maintenance
+from rpatrig.engine.scheduler import clock_jumps, heartbeats, incidents, maintenance
 from rpatrig.engine.transaction import Engine, Txn
-from rpatrig.engine.triggers import auto_disable, kinds
+from rpatrig.engine.triggers import auto_disable, calendar_checks, kinds
 from rpatrig.model import times
 from rpatrig.model.definitions import Host, Trigger
 from rpatrig.model.errors import RpatrigError, StatementError
 from rpatrig.model.events import Event, EventKind, Level
+from rpatrig.model.incidents import Topic
 from rpatrig.model.jobs import Ending, Job
 from rpatrig.model.states import WAITING_STATES, EndKind, JobState
 from rpatrig.store import catalog, events, jobs, triggers
@@ -81,11 +82,23 @@ def _fire_due(tx: Txn) -> None:
 def _fire(tx: Txn, trigger: Trigger, calendars_checked: set[str | None]) -> None:
     times.zone(trigger.timezone)  # It may come from a computer with newer zone data.
     if trigger.calendar not in calendars_checked:
-        from rpatrig.engine.triggers import calendar_checks
-
         calendar_checks.warn_if_useless(tx, trigger.calendar or "")
         calendars_checked.add(trigger.calendar)
     kinds.of(trigger).run_due(tx, trigger)
+
+
+def _report_lateness(tx: Txn) -> None:
+    for trigger in triggers.to_judge(tx.db, tx.now):
+        from rpatrig.engine.scheduler import late_times
+
+        auto_disable.guard_trigger(tx, trigger, partial(late_times.report, tx, trigger))
+    isolation.guarded(tx, lambda: claims.report_late(tx), partial(_report_unchecked, tx, "Deadlines"))
+    isolation.guarded(tx, lambda: calendar_checks.alert_if_running_out(tx), partial(_report_unchecked, tx, "Calendars"))
+
+
+def _report_unchecked(tx: Txn, what: str, cause: str) -> None:
+    message = f"{what} cannot be checked on {times.local_date(tx.now, tx.zone)}: {cause}"
+    tx.record(Level.ERROR, EventKind.DATABASE, message, repeats=True)
 
 
 def _pass(tx: Txn, host_name: str, launcher: Launcher, *, fire: bool, start: bool) -> int:
@@ -97,11 +110,15 @@ def _pass(tx: Txn, host_name: str, launcher: Launcher, *, fire: bool, start: boo
     heartbeats.report_silent(tx)
     if fire:
         _fire_due(tx)
+        _report_lateness(tx)
     if installation.prune_at <= tx.now:
         isolation.guarded(
             tx, lambda: maintenance.prune(tx, launcher), lambda cause: maintenance.put_off_pruning(tx, cause)
         )
-    return start_jobs.dispatch(tx, host, launcher) if start else 0
+    started = start_jobs.dispatch(tx, host, launcher) if start else 0
+    incidents.send_recoveries(tx)
+    incidents.send_repeats(tx)
+    return started
 
 
 def _start_the_rest(engine: Engine, host_name: str, launcher: Launcher) -> None:
@@ -160,6 +177,7 @@ def hand_over(engine: Engine, job: Job, ending: Ending, launcher: Launcher, *, s
 
     def record(tx: Txn) -> int:
         reconcile.record_reported_end(tx, job, ending)
+        incidents.send_recoveries(tx, Topic("trigger", job.trigger))
         host = catalog.find(tx.db, Host, job.host or "")
         if start and ending.how != EndKind.STARVED and host and host.connected and host.bound_to == tx.db.computer:
             return start_jobs.dispatch(tx, catalog.update(tx.db, host, short_since=None), launcher)

@@ -1,5 +1,6 @@
 """`pause` and `unpause`."""
 
+from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model.definitions import Host
 from rpatrig.model.errors import UnconfirmedError
@@ -28,6 +29,7 @@ def set_paused(tx: Txn, name: str | None, *, paused: bool, confirmed: bool = Fal
             f"{'Paused' if paused else 'Unpaused'} {what}",
             subject=name,
         )
+        audit.record(tx, f"{what} was {'paused' if paused else 'unpaused'}")
         tx.db.announce()
     if not paused and name is None:
         for host in catalog.having(tx.db, Host, paused=True):

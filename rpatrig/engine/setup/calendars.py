@@ -9,7 +9,7 @@ from rpatrig.engine import audit
 from rpatrig.engine.setup import editing
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import kinds
-from rpatrig.engine.triggers.calendar_checks import warn_if_useless, zone_of
+from rpatrig.engine.triggers.calendar_checks import note_if_extended, warn_if_useless, zone_of
 from rpatrig.model import limits
 from rpatrig.model.definitions import Calendar, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError
@@ -47,6 +47,7 @@ def _taking_effect(tx: Txn, name: str) -> Iterator[None]:
     tx.calendars.pop(name, None)
     for follow_change in users:
         follow_change()
+    note_if_extended(tx, name)
     if users:
         warn_if_useless(tx, name)
         tx.db.announce()

@@ -11,9 +11,10 @@ from rpatrig.engine.transaction import Txn
 from rpatrig.model import options, values
 from rpatrig.model.definitions import Account, Machine, Named, noun
 from rpatrig.model.errors import ConflictError, InUseError
+from rpatrig.model.incidents import topic
 from rpatrig.model.options import Given
 from rpatrig.model.wording import listed
-from rpatrig.store import catalog
+from rpatrig.store import catalog, incidents
 from rpatrig.store.catalog import R
 
 
@@ -32,6 +33,7 @@ def draft(tx: Txn, base: R, given: Given, directory: str = "") -> R:
 def remove(tx: Txn, record: Named, used_by: Iterable[User] = ()) -> None:
     refuse_if_used(f"{label(record)} cannot be deleted", used_by)
     catalog.delete(tx.db, record)
+    incidents.forget(tx.db, topic(record))
     if isinstance(record, Account | Machine):
         tx.clear_cache()
     audit.record(tx, f"{label(record)} was deleted", about=record)

@@ -7,7 +7,7 @@ from rpatrig.engine.triggers import backlog
 from rpatrig.model import options
 from rpatrig.model.definitions import Calendar, Settings
 from rpatrig.model.options import Given
-from rpatrig.store import catalog, events, triggers
+from rpatrig.store import catalog, events, incidents, triggers
 
 ORCHESTRATOR_NAMES = {
     "jobs-count-strategy": "Triggers.JobsCountStrategy",
@@ -33,6 +33,8 @@ def change(tx: Txn, given: Given, directory: str = "") -> Settings:
         new = new._replace(alert_cwd=directory or tx.caller.existing_directory(), alert_path=tx.caller.path)
         if new.alert_command is None:
             events.empty_outbox(tx.db)
+        events.hasten_outbox(tx.db, tx.now)
+        incidents.start_afresh(tx.db)  # The new command has heard of none of them.
     tx.save_settings(new)
     if new.timezone != old.timezone:
         for calendar in catalog.having(tx.db, Calendar):

@@ -21,10 +21,11 @@ from rpatrig.engine.triggers import (
 from rpatrig.model import options, times, values
 from rpatrig.model.definitions import Calendar, Process, Queue, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError, RpatrigError, UsageError
+from rpatrig.model.incidents import topic
 from rpatrig.model.options import OWN_PROCESS, TRIGGER, Given
 from rpatrig.model.states import DisabledBy, JobState, TriggerKind
 from rpatrig.model.wording import counted, quoted
-from rpatrig.store import catalog, jobs
+from rpatrig.store import catalog, incidents, jobs
 
 _KIND_BY_SOURCE = {option: name for name, kind in kinds.every().items() for option in kind.OPTIONS}
 _ANY_OPTION = TRIGGER | OWN_PROCESS
@@ -132,6 +133,10 @@ def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict
     if new.calendar and not (old and old.calendar == new.calendar):
         calendar_checks.warn_if_useless(tx, new.calendar)
     new = audit.save(tx, old, new._replace(backoff=0.0, backoff_until=None, held=False) if old else new)
+    if old and (limits := [kinds.of(each).most_running(tx, each) for each in (old, new)])[0] != limits[1]:
+        jobs.limit_waiting(tx.db, new.name, *limits)
+    if old and old.disabled and not new.disabled:
+        incidents.start_afresh(tx.db, [topic(new)])
     if old and new.process != old.process:
         _drop_owned_process(tx, old)
     return kinds.of(new).saved(tx, old, new)
@@ -255,6 +260,8 @@ def restate(tx: Txn, old: Trigger, given: Given, directory: str, *, confirmed: b
 def enable(tx: Txn, name: str) -> Trigger:
     """Switch it on. For one that is on, this still ends a back-off, and has a backlog looked at."""
     old = _as_a_pass_would_leave(tx, catalog.get(tx.db, Trigger, name))
+    if not old.disabled and (old.backoff_until or old.launch_failures or old.faults):
+        audit.record(tx, f"the failure counts and back-off of {audit.label(old)} were reset", about=old)
     if not old.disabled and old.backoff_until is None:
         old = catalog.update(tx.db, old, launch_failures=0, faults=0)
         return backlog.evaluate(tx, old, "the trigger was enabled") if old.kind == TriggerKind.QUEUE else old
@@ -262,8 +269,11 @@ def enable(tx: Txn, name: str) -> Trigger:
 
 
 def disable(tx: Txn, name: str) -> Trigger:
-    """Switch it off. For one that was disabled automatically, this says that someone has seen it."""
+    """Switch it off. This also says that someone has seen its last failure, or that it was disabled automatically."""
     old = catalog.get(tx.db, Trigger, name)
+    if old.disabled and (old.disabled_by != DisabledBy.OPERATOR or (old.trouble and not old.trouble_seen)):
+        audit.record(tx, f"{audit.label(old)} was left disabled", about=old)
+    old = catalog.update(tx.db, old, trouble_seen=True)
     if old.disabled:
         return catalog.update(tx.db, old, acknowledged=bool(old.auto_disabled), disabled_by=DisabledBy.OPERATOR)
     return _save(tx, old, old._replace(disabled=True), confirmed=True, strict=False)

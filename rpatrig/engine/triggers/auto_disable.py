@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from rpatrig.engine import isolation
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import kinds
+from rpatrig.engine.triggers import kinds, results
+from rpatrig.engine.triggers.results import Trouble
 from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model.definitions import Trigger
 from rpatrig.model.events import EventKind, Level
@@ -27,7 +28,8 @@ def disable(tx: Txn, trigger: Trigger, reason: str, *, expired: bool = False) ->
 
 def guard_trigger(tx: Txn, trigger: Trigger, step: Callable[[], object]) -> None:
     """Take a pass's step for one trigger, and disable the trigger if that fails."""
-    isolation.guarded(tx, step, lambda cause: disable(tx, trigger, cause))
+    # --due goes on for a disabled trigger, and may be what failed.
+    isolation.guarded(tx, step, lambda cause: catalog.update(tx.db, disable(tx, trigger, cause), judge_at=None))
 
 
 def _disable_for_failing(tx: Txn, trigger: Trigger, reason: str) -> Trigger:
@@ -35,11 +37,11 @@ def _disable_for_failing(tx: Txn, trigger: Trigger, reason: str) -> Trigger:
     return disable(tx, trigger, reason)
 
 
-def count_result(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> Trigger:
+def count_result(tx: Txn, trigger: Trigger, job: Job, ending: Ending, trouble: Trouble | None) -> Trigger:
     """Count a job's result, and disable its trigger if too many launches failed or jobs faulted in a row."""
-    settings = tx.settings
+    settings, changes = tx.settings, results.changes_after(tx, trigger, job, trouble)
     if ending.how == EndKind.UNLAUNCHABLE:
-        trigger = catalog.update(tx.db, trigger, launch_failures=trigger.launch_failures + 1)
+        trigger = catalog.update(tx.db, trigger, **changes, launch_failures=trigger.launch_failures + 1)
         if trigger.disabled or trigger.launch_failures < settings.disable_after_failures:
             return trigger
         since = tx.now - settings.disable_after_failing_for
@@ -48,9 +50,9 @@ def count_result(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> Trigger
             return trigger
         reason = f"{trigger.launch_failures} launches failed in a row, the last with: {job.reason}"
         return _disable_for_failing(tx, trigger, reason)
-    faults = {JobState.FAULTED: trigger.faults + 1, JobState.SUCCESSFUL: 0}.get(job.state, trigger.faults)
+    faults = 0 if job.state == JobState.SUCCESSFUL else trigger.faults + bool(job.result and job.result.is_fault)
     launched_at = max(trigger.launched_at or 0.0, job.started_at or 0.0)
-    trigger = catalog.update(tx.db, trigger, launch_failures=0, launched_at=launched_at, faults=faults)
+    trigger = catalog.update(tx.db, trigger, **changes, launch_failures=0, launched_at=launched_at, faults=faults)
     if trigger.disable_after_faults and faults >= trigger.disable_after_faults and not trigger.disabled:
         return _disable_for_failing(tx, trigger, f"{faults} jobs faulted in a row")
     return trigger

@@ -137,4 +137,6 @@ def back_off(tx: Txn, trigger: Trigger, *, hold: bool) -> Trigger:
         return trigger  # Jobs that failed side by side count once.
     backoff = next_backoff(trigger.backoff, recheck)
     until = tx.now + (recheck if hold else backoff)
-    return catalog.update(tx.db, trigger, backoff=backoff, backoff_until=until, held=hold)
+    return catalog.update(
+        tx.db, trigger, backoff=backoff, backoff_until=until, held=hold, trouble_seen=trigger.trouble_seen and not hold
+    )

@@ -1,13 +1,18 @@
 """Whether a trigger's calendar fits it, and still does its job."""
 
+from datetime import date, timedelta
+
 from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
 from rpatrig.model.definitions import Calendar, Trigger
 from rpatrig.model.errors import InvalidError
 from rpatrig.model.events import EventKind, Level
-from rpatrig.model.wording import quoted
-from rpatrig.store import catalog
+from rpatrig.model.incidents import topic
+from rpatrig.model.wording import command_line
+from rpatrig.store import calendars, catalog
+
+_NOTICE = timedelta(days=60)
 
 
 def zone_of(tx: Txn, calendar: Calendar) -> str:
@@ -33,15 +38,57 @@ def check_trigger(tx: Txn, trigger: Trigger) -> None:
         )
 
 
+def runs_out(tx: Txn, calendar: Calendar, last: date) -> str | None:
+    """Say that a calendar with this last day has run out or soon will, if that is so."""
+    today = times.local_date(tx.now, times.zone(zone_of(tx, calendar)))
+    if calendar.complete or last.year >= (today + _NOTICE).year:
+        return None
+    tense = "has run out" if last.year < today.year else f"runs out at the end of {last.year}"
+    return f"{audit.label(calendar)} {tense}: it lists no day after {last}"
+
+
+def running_out(tx: Txn) -> list[tuple[Calendar, str]]:
+    """Return the calendars of enabled triggers that have run out or soon will, each with the words for that."""
+    # The day ahead covers every zone.
+    candidates = calendars.ending_before(
+        tx.db, (times.local_date(tx.now + times.DAY, times.zone("UTC")) + _NOTICE).year
+    )
+    return [(calendar, words) for calendar, last in candidates if (words := runs_out(tx, calendar, last))]
+
+
+def how_to_extend(name: str) -> str:
+    complete = command_line("calendar", "edit", name, "--complete")
+    return f"Add its holidays with `rpatrig calendar import`, or say that it needs no more with {complete}."
+
+
+def alert_if_running_out(tx: Txn) -> None:
+    """Raise an alert, once a week, for each calendar that is running out."""
+    for calendar, words in running_out(tx):
+        if calendar.alerted_at is None or not 0 <= tx.now - calendar.alerted_at < times.WEEK:
+            detail = f"Its triggers fire on holidays that it does not list. {how_to_extend(calendar.name)}"
+            tx.record(Level.ERROR, EventKind.CALENDAR, f"The {words}", detail=detail, about=topic(calendar))
+            catalog.update(tx.db, calendar, alerted_at=tx.now)
+
+
+def note_if_extended(tx: Txn, name: str) -> None:
+    """End the weekly alerts for a calendar that an edit has mended."""
+    calendar = catalog.get(tx.db, Calendar, name)
+    if calendar.alerted_at is not None and not _runs_out_as_loaded(tx, calendar):
+        catalog.update(tx.db, calendar, alerted_at=None)
+
+
+def _runs_out_as_loaded(tx: Txn, calendar: Calendar) -> str | None:
+    days = tx.calendar(calendar.name)
+    last = max((*days.days_off, *days.working_days), default=None)
+    return runs_out(tx, calendar, last) if last else None
+
+
 def problem(tx: Txn, name: str) -> str | None:
     """Return why a calendar in use is probably not doing its job."""
-    calendar = tx.calendar(name)
-    if not calendar.days_off:
-        return None if calendar.weekend else f"calendar {quoted(name)} excludes no day"
-    last = max(calendar.days_off)
-    if last.year < times.local_date(tx.now, tx.zone).year:
-        return f"calendar {quoted(name)} lists no day after {last}"
-    return None
+    calendar, days = catalog.get(tx.db, Calendar, name), tx.calendar(name)
+    if not (days.days_off or days.weekend or calendar.complete):
+        return f"{audit.label(calendar)} excludes no day"
+    return _runs_out_as_loaded(tx, calendar)
 
 
 def warn_if_useless(tx: Txn, name: str) -> None:

@@ -37,8 +37,9 @@ def merged_inputs(process: Process, trigger: Trigger, given: dict[str, Any] | No
 
 
 def most_running(tx: Txn, trigger: Trigger) -> int | None:
-    """Return how many of a time trigger's jobs may run at once on a target, if its strategy sets a limit."""
-    return trigger.jobs if (trigger.strategy or tx.settings.jobs_count_strategy) == "per-trigger" else None
+    """Return how many of a time trigger's jobs may run at once on a target, if there is a limit."""
+    by_strategy = {"per-trigger": trigger.jobs, "per-process": 2 * trigger.jobs}
+    return trigger.max_running or by_strategy.get(trigger.strategy or tx.settings.jobs_count_strategy)
 
 
 def blueprint(
@@ -79,6 +80,8 @@ def blueprint(
         alert_running=trigger.alert_running,
         due_at=tx.now + trigger.alert_pending,
         max_log=trigger.max_log or process.max_log,
+        alert_on=trigger.alert_on or process.alert_on,
+        ok_exit=trigger.ok_exit or process.ok_exit,
     )
 
 
@@ -125,8 +128,8 @@ def fill(tx: Txn, trigger: Trigger, orders: list[Order], occasion: str) -> list[
     if ids:
         detail = "\n".join(each.working for each in orders if each.to_create)
         tx.record(Level.INFO, EventKind.FIRED, f"{occasion}: created {named(ids)}", detail=detail, trigger=trigger.name)
-        if jobs.has_active(tx.db, trigger.name):
-            message = "An earlier job is still running. To never overlap, use --strategy per-trigger with --jobs 1"
+        if trigger.max_running is None and jobs.has_active(tx.db, trigger.name):
+            message = "An earlier job is still running. To never overlap, use --max-running 1"
             tx.record(Level.WARNING, EventKind.OVERLAP, message, trigger=trigger.name)
     if skipped := [each.working for each in orders if not each.to_create]:
         detail = "\n".join([occasion, *skipped])

@@ -34,7 +34,9 @@ def check(tx: Txn, trigger: Trigger, process: Process) -> None:
 
 
 def plan(tx: Txn, old: Trigger | None, new: Trigger, *, strict: bool) -> Trigger:
-    return new._replace(next_at=None)  # The evaluation that follows the saving sets it.
+    return new._replace(
+        next_at=None, judged_until=None, judge_at=None
+    )  # The evaluation that follows the saving sets it.
 
 
 def saved(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:

@@ -55,17 +55,17 @@ def next_due(plan: "Schedule", after: float) -> float | None:
     return next((occurrence.at for occurrence in plan.occurrences(after)), None)
 
 
-def _from_now(tx: Txn, trigger: Trigger) -> float:
-    """Return where a new schedule starts: after now, except that `--at now` means this very second."""
-    return int(tx.now) - 1 if int(tx.now) in (trigger.at, trigger.start_at) else tx.now
+def start_of(trigger: Trigger, set_at: float) -> float:
+    """Return where a schedule starts: after it was set, except that `--at now` means that very second."""
+    return int(set_at) - 1 if int(set_at) in (trigger.at, trigger.start_at) else set_at
 
 
 def first_due(tx: Txn, trigger: Trigger) -> float | None:
-    return next_due(schedule(tx, trigger), _from_now(tx, trigger))
+    return next_due(schedule(tx, trigger), start_of(trigger, tx.now))
 
 
 def check_can_fire(tx: Txn, trigger: Trigger, *, strict: bool) -> None:
-    if next(schedule(tx, trigger).firings(_from_now(tx, trigger)), None):
+    if next(schedule(tx, trigger).firings(start_of(trigger, tx.now)), None):
         return
     if trigger.at is not None and trigger.at < tx.now:
         cause = f"--at {shown(trigger, trigger.at)} is in the past, so {quoted(trigger.name)} will never fire."
@@ -105,6 +105,11 @@ def fired_on_day_of(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
     zone = times.zone(trigger.timezone)
     latest = triggers.last_firing(tx.db, trigger.name, times.next_midnight(at, zone) - 1)
     return latest if latest and times.local_date(latest.scheduled_for, zone) == times.local_date(at, zone) else None
+
+
+def was_merged_into(tx: Txn, trigger: Trigger, at: float, later: Firing) -> bool:
+    """Return whether a pass found this time due together with a later one, and fired once for both."""
+    return 0 < schedule(tx, trigger).count_firings(at - 1, later.scheduled_for - 1) <= later.merged
 
 
 def has_fired(tx: Txn, trigger: Trigger, firing: "Occurrence") -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import create_jobs, firing, missed_times, schedules
+from rpatrig.engine.triggers import create_jobs, firing, lateness, missed_times, schedules
 from rpatrig.engine.triggers.create_jobs import ManualStart
 from rpatrig.model import limits, options
 from rpatrig.model.definitions import Process, Trigger
@@ -63,7 +63,9 @@ def _still_due(tx: Txn, old: Trigger, new: Trigger, since: float) -> float | Non
 
 def saved(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
     missed_times.record_vanished(tx, new, missed_times.next_by_calendar(tx, old) if old else None)
-    return new
+    if not (new.due or new.judged_until):
+        return new
+    return lateness.plan(tx, new if not old or old.due == new.due else catalog.update(tx.db, new, judged_until=None))
 
 
 def start_now(tx: Txn, trigger: Trigger, start: ManualStart) -> list[int]:
@@ -97,4 +99,4 @@ def clock_went_back(tx: Txn, trigger: Trigger, seen: float) -> None:
 
 def calendar_will_change(tx: Txn, trigger: Trigger) -> Callable[[], object]:
     before = missed_times.next_by_calendar(tx, trigger)
-    return lambda: missed_times.record_vanished(tx, schedules.reschedule(tx, trigger), before)
+    return lambda: missed_times.record_vanished(tx, lateness.plan(tx, schedules.reschedule(tx, trigger)), before)

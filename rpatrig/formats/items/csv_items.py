@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, repeat
 from json.encoder import encode_basestring
 from typing import TypeVar
 
 from rpatrig.formats import table
-from rpatrig.formats.dates import looks_like_date, parse_moment
+from rpatrig.formats.dates import looks_like_date, parse_date_or_moment, parse_moment
 from rpatrig.formats.table import Batch
 from rpatrig.formats.text import Reading, at_line
 from rpatrig.model import json_text, limits, times
@@ -44,8 +44,8 @@ def read_csv_items(
         raise InvalidError("the file has no header and no rows.", hint)
 
     @lru_cache(maxsize=256)
-    def parse_time(text: str) -> float | None:
-        return _instant(text.strip(), reading.date_order, timezone, now)
+    def parse_time(text: str, *, is_deadline: bool = False) -> float | None:
+        return _instant(text.strip(), reading.date_order, timezone, now, is_deadline=is_deadline)
 
     layout = _Layout(first.rows[0], first.lines[0], reference_field, parse_time)
     below_header = Batch(first.lines[1:], first.rows[1:])
@@ -92,10 +92,10 @@ class _Layout:
         header: list[str],
         line: int,
         reference_field: str | None,
-        parse_time: Callable[[str], float | None],
+        parse_time: Callable[..., float | None],
     ) -> None:
         self.line = line
-        self.parse_time = parse_time
+        self.parse_time, self.parse_deadline = parse_time, partial(parse_time, is_deadline=True)
         self.names = names = table.column_names(header, line)
         _check_is_header(names, line)
         # Files that were joined repeat the header, each perhaps behind its byte-order mark.
@@ -127,7 +127,9 @@ class _Layout:
             self._data(columns, lines),
             _references(cells[_Role.REFERENCE], lines) if _Role.REFERENCE in cells else repeat(None),
             _parse_cells(_priority, cells[_Role.PRIORITY], lines) if _Role.PRIORITY in cells else repeat(NORMAL),
-            _parse_cells(self.parse_time, cells[_Role.DEADLINE], lines) if _Role.DEADLINE in cells else repeat(None),
+            _parse_cells(self.parse_deadline, cells[_Role.DEADLINE], lines)
+            if _Role.DEADLINE in cells
+            else repeat(None),
             _parse_cells(self.parse_time, cells[_Role.POSTPONE], lines) if _Role.POSTPONE in cells else repeat(None),
             strict=False,
         )
@@ -235,12 +237,14 @@ def _priority(text: str) -> int:
     return priority
 
 
-def _instant(text: str, date_order: str | None, timezone: str, now: float) -> float | None:
+def _instant(text: str, date_order: str | None, timezone: str, now: float, *, is_deadline: bool) -> float | None:
     if not text:
         return None
     zone = times.zone(timezone)
     # ISO 8601 is tried first only because it is quick. It would read a lone offset as a time of day.
     is_iso = re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:]{5,8}(?:Z|[+-][0-9:]{5})?)?", text)
     if is_iso or text[0] in "+-" or text.lower() == "now":
-        return times.parse_time(text, zone, now)
+        return (times.parse_deadline if is_deadline else times.parse_time)(text, zone, now)
+    if is_deadline:
+        return times.as_deadline(parse_date_or_moment(text, date_order), zone)
     return times.instant(parse_moment(text, date_order), zone)

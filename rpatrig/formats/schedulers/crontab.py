@@ -21,7 +21,7 @@ _ENTRY = re.compile(r"(@\S+|[0-9*]\S*(?:[ \t]+\S+){4})[ \t]+(.+)")
 _UP_TO_PERCENT = re.compile(r"(?:\\.?|[^\\%])*+")
 _CALLS_TICK = re.compile(r"""(?:^|[\s/'"])rpatrig['"]?\s(?:[^;&|]*\s)?tick(?![\w./-])""")
 _PREAMBLE = re.compile(r"(?:cd\s[^;&]*(?:&&|;)\s*|\w+=\S*\s+)*")
-_NO_MAIL = "a job's output goes to its log, and failures to the alert-command setting"
+_NO_MAIL = "what cron would mail becomes an alert, which goes to the alert-command setting"
 _NOT_TAKEN = {
     "MAILTO": _NO_MAIL,
     "MAILFROM": _NO_MAIL,
@@ -72,7 +72,9 @@ def _unquoted(text: str) -> str:
 
 
 def _set(variables: dict[str, str], name: str, value: str) -> None:
-    if name in _NOT_TAKEN:
+    if name == "MAILTO":
+        variables[name] = value
+    if name in _NOT_TAKEN and variables.get(name) != "":
         raise InvalidError(f"{_NOT_TAKEN[name]}.")
     variables[name] = value
 
@@ -120,6 +122,7 @@ def _split_at_percent(text: str) -> tuple[str, str]:
 
 def _options(text: str, variables: dict[str, str], owner: Owner) -> dict[str, Any]:
     env = {"SHELL": _SHELL} | variables
+    is_mailed = env.pop("MAILTO", None) != ""
     command, stdin = _split_at_percent(text)
     argv = [env["SHELL"], "-c", command]
     if stdin:
@@ -129,6 +132,7 @@ def _options(text: str, variables: dict[str, str], owner: Owner) -> dict[str, An
     return {
         "timezone": env.get("CRON_TZ") or owner.timezone,
         **runs,
+        "alert-on": "output" if is_mailed else "never",
         "cwd": env.get("HOME") or owner.home,
         "path": env.pop("PATH", _PATH),
         "env": env,

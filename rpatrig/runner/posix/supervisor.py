@@ -19,6 +19,7 @@ from rpatrig.model.errors import FormatError, OutageError, RpatrigError
 from rpatrig.model.items import Item, Outcome
 from rpatrig.model.jobs import Ending
 from rpatrig.model.states import EndKind, Failure
+from rpatrig.model.wording import counted
 from rpatrig.runner import environment
 from rpatrig.runner.posix import detach, job_output, recovery
 from rpatrig.runner.posix.command import Command, exit_status, was_cut_off
@@ -171,7 +172,7 @@ class Supervisor:
             self._note_unrecorded()
             if isinstance(error, FormatError):
                 return Ending(exit_code=0, reason="it left the other items to a newer rpatrig")
-            return Ending(exit_code=1, reason=f"its items could not be recorded: {error.message}")
+            return Ending(EndKind.LOST, 1, f"its items could not be recorded: {error.message}")
 
     def _prepare(self) -> Command:
         """Do all that comes before the command's start, including the mark that forbids a second one."""
@@ -338,6 +339,9 @@ class Supervisor:
         if worker.hit_failure_limit:
             cause = f"{limits.FAILURES_IN_A_ROW} attempts failed in a row"
             return Ending(EndKind.FAILURE_LIMIT, 1, f"{cause}; the other items wait for the recheck")
+        if worker.failed and not worker.done:
+            cause = f"{counted(worker.failed, 'attempt')} failed, and no item was done"
+            return Ending(EndKind.NOTHING_DONE, 1, cause, stopped=self._stopping)
         return Ending(exit_code=0, reason=self._timer_reason, stopped=self._stopping)
 
     def _run_item(self, command: Command, item: Item, *, resumed: bool) -> Outcome:
@@ -351,7 +355,7 @@ class Supervisor:
         code, words = exit_status(self._run_command(command, variables, f"{item.data}\n".encode()))
         self._log_pipe.empty(final=True)
         output, remark = self._take_output()
-        if code == 0:
+        if self._job.accepts(code) and not (code and (self._killed or self._timed_out)):
             return Outcome(None, remark, output)
         if self._killed:
             return Outcome(Failure.INTERRUPTED, f"job {self._job.id} was killed")

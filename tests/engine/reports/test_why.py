@@ -4,8 +4,8 @@ from datetime import date
 import pytest
 
 from rpatrig.engine.jobs import job_control
+from rpatrig.engine.jobs.waits import Waits
 from rpatrig.engine.reports.why.explanation import explain
-from rpatrig.engine.reports.why.waits import Waits
 from rpatrig.engine.scheduler import pause
 from rpatrig.engine.setup import calendars, fleet, triggers
 from rpatrig.model.definitions import Machine

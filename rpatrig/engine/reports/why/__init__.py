@@ -1,5 +1,5 @@
 """Why a trigger did, does or would do what it does. Nothing here changes anything.
 
 `past` answers for the past, from what was written down then. `forecast` answers for now and later, with the
-functions that a pass uses. `waits` says what keeps jobs from starting, and `explanation` puts the three together.
+functions that a pass uses. `explanation` joins them with what `jobs.waits` says keeps jobs from starting.
 """

@@ -5,14 +5,14 @@ from datetime import datetime, time
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from rpatrig.engine.jobs.waits import Waits
 from rpatrig.engine.reports.why import forecast
-from rpatrig.engine.reports.why.finding import Finding
 from rpatrig.engine.reports.why.past import Past
-from rpatrig.engine.reports.why.waits import Waits
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import kinds, schedules
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
+from rpatrig.model.findings import Finding
 from rpatrig.model.states import TriggerKind
 from rpatrig.store import catalog
 from rpatrig.store.triggers import firing_after, last_firing

@@ -1,12 +1,13 @@
 """What a pass would do, now or later, if jobs and items stayed as they are."""
 
-from rpatrig.engine.reports.why.finding import Finding, command, make_up_hint
+from rpatrig.engine.reports.why.hints import command, make_up_hint
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import backlog, create_jobs, missed_times, schedules
 from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
 from rpatrig.model.events import EventKind
+from rpatrig.model.findings import Finding
 from rpatrig.model.wording import counted
 from rpatrig.rules.schedule.occurrences import Occurrence
 from rpatrig.store import items

@@ -3,13 +3,14 @@
 from functools import cached_property
 
 from rpatrig.engine import audit
-from rpatrig.engine.reports.why.finding import Finding, make_up_hint
+from rpatrig.engine.reports.why.hints import make_up_hint
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs, schedules
 from rpatrig.engine.triggers.time_trigger import TIMES
 from rpatrig.model import times
 from rpatrig.model.definitions import Calendar, Trigger
 from rpatrig.model.events import Event, EventKind
+from rpatrig.model.findings import Finding
 from rpatrig.model.wording import counted
 from rpatrig.store import history, triggers
 from rpatrig.store.triggers import Firing
@@ -117,8 +118,7 @@ class Past:
 
     def _merged(self, at: float) -> Finding | None:
         later = triggers.firing_after(self._tx.db, self._trigger.name, at)
-        plan = schedules.schedule(self._tx, self._trigger)
-        if not later or not 0 < plan.count_firings(at - 1, later.scheduled_for - 1) <= later.merged:
+        if not later or not schedules.was_merged_into(self._tx, self._trigger, at, later):
             return None
         message = f"One pass found several times due, and fired once, for {self._shown(later.scheduled_for)}"
         return self.fired(later, later.scheduled_for)._replace(kind="merged", message=message, at=at)

@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 
 from rpatrig.engine.reports import shapes
 from rpatrig.engine.reports.why.explanation import Explanation
-from rpatrig.engine.reports.why.finding import Finding
 from rpatrig.model import times
+from rpatrig.model.findings import Finding
 from rpatrig.model.json_output import Document
 
 

@@ -4,14 +4,14 @@ import shlex
 from functools import cached_property
 
 from rpatrig.engine.jobs import start_jobs
-from rpatrig.engine.reports import status
-from rpatrig.engine.reports.status import HostLoad
-from rpatrig.engine.reports.why.finding import Finding
+from rpatrig.engine.jobs.host_loads import HostLoad, blocking_all, host_loads, names_hosts
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import targets
+from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
+from rpatrig.model.findings import Finding
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import ACTIVE_STATES, HostStatus, JobState
+from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, HostStatus, JobState
 from rpatrig.model.wording import counted, listed, quoted
 from rpatrig.rules.placement import Fleet
 from rpatrig.store import history, jobs
@@ -20,13 +20,21 @@ from rpatrig.store.jobs import Line
 _MOST_AHEAD = 1000
 
 
+def overdue_words(job: Job) -> str:
+    """Return what is wrong with an overdue job, as the words after "has"."""
+    if job.state in WAITING_STATES:
+        return f"been pending for over {times.format_duration(job.alert_pending)}"
+    limit = times.format_duration(job.hung_after or 0)
+    return f"been running without ending an item for over {limit}" if job.queue else f"been running for over {limit}"
+
+
 class Waits:
     """Explains what jobs wait for. It reads the hosts once, for any number of triggers."""
 
     def __init__(self, tx: Txn) -> None:
         self._tx = tx
-        self._hosts = status.host_loads(tx)
-        self.standstill = [Finding(kind, text, hint=hint) for kind, text, hint in status.blocking_all(tx, self._hosts)]
+        self._hosts = host_loads(tx)
+        self.standstill = [Finding(kind, text, hint=hint) for kind, text, hint, _ in blocking_all(tx, self._hosts)]
 
     @cached_property
     def _fleet(self) -> Fleet:
@@ -43,8 +51,8 @@ class Waits:
             return []
         if (running := history.jobs_in(db, trigger.name, ACTIVE_STATES)).total:
             found.append(Finding("running", f"{counted(running.total, 'job')} running", jobs=running))
-        for line, waiting in history.waiting_jobs(db, trigger.name).items():
-            obstacle = self._obstacle(line, waiting.first[0])
+        for waiting in history.waiting_jobs(db, trigger.name).values():
+            obstacle = self.obstacle(waiting.first[0])
             message = f"{counted(waiting.total, 'job')} waiting: {obstacle.message}"
             found.append(obstacle._replace(message=message, jobs=waiting))
         if (suspended := history.jobs_in(db, trigger.name, (JobState.SUSPENDED,))).total:
@@ -54,12 +62,15 @@ class Waits:
             )
         return found
 
-    def _obstacle(self, line: Line, job: Job) -> Finding:
-        folder, machine, _ = line
+    def obstacle(self, job: Job) -> Finding:
+        """Say what a waiting job waits for."""
+        folder, machine, _ = line = (job.folder, job.target_machine, job.target_host)
         if reason := self._fleet.why_unservable(folder, machine):
             return Finding("no-host", f"{reason}, so the launch will fail")
         if start_jobs.must_wait(self._tx, job):
-            return Finding("overlap", f"its trigger runs at most {counted(job.max_running or 0, 'job')} at once")
+            hint = "" if job.queue else f"For more at once: {shlex.join(['rpatrig', 'trigger', 'edit', job.trigger])}"
+            message = f"its trigger runs at most {counted(job.max_running or 0, 'job')} at once"
+            return Finding("overlap", message, hint=hint and f"{hint} --max-running N")
         if not (fitting := [each for each in self._hosts if self._fleet.fits(each.host, *line)]):
             machines = listed(map(quoted, self._fleet.machines_for(folder, machine)))
             return Finding("no-host", f"machine {machines} has no host", hint="Add one with `rpatrig host add`.")
@@ -70,7 +81,7 @@ class Waits:
                 return Finding("paused", "everything is paused")
             hint = f"To go on: rpatrig unpause --host {shlex.quote(host.name)}"
             return Finding("paused", f"host {quoted(host.name)} is paused", hint=hint)
-        if not connected and not status.names_hosts(self._hosts):
+        if not connected and not names_hosts(self._hosts):
             return Finding("no-passes", "no pass is running")
         if not connected:
             hint = f"To connect it: rpatrig daemon --host {shlex.quote(fitting[0].host.name)}"
@@ -82,11 +93,13 @@ class Waits:
         ahead = sum(history.count_ahead(self._tx.db, line, job, _MOST_AHEAD) for line in rivals)
         runtimes = sum(each.runtimes for each in hosts)
         busy = sum(min(each.busy, each.runtimes) for each in hosts)
-        where = f" on {listed(quoted(each.host.name) for each in hosts)}" if status.names_hosts(self._hosts) else ""
+        where = f" on {listed(quoted(each.host.name) for each in hosts)}" if names_hosts(self._hosts) else ""
         working = [f"free = {runtimes} runtimes{where} - {busy} in use = {runtimes - busy}"]
+        holders = jobs.count_holders(self._tx.db, [each.host.name for each in hosts]).most_common()
+        held_by = listed((f"{quoted(name)} has {count:,}" for name, count in holders), 5)
         if ahead:
             working.append(f"ahead in line = {ahead}{('+' if ahead >= _MOST_AHEAD else '')}")
         if runtimes - busy > ahead:
             return Finding("next-pass", "a runtime is free for the next pass", None, tuple(working))
         hint = f"For more at once: rpatrig machine edit {shlex.quote(hosts[0].host.machine)} --runtimes N"
-        return Finding("no-runtime", "no runtime is free", None, tuple(working), hint)
+        return Finding("no-runtime", "no runtime is free" + (held_by and f" ({held_by})"), None, tuple(working), hint)

@@ -1,0 +1,91 @@
+"""Everything that needs an operator: the reasons for which `status --check` fails."""
+
+from collections.abc import Iterator
+
+from rpatrig.engine.jobs import waits
+from rpatrig.engine.jobs.host_loads import HostLoad, blocking_all, host_loads, names_hosts
+from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import backlog, calendar_checks
+from rpatrig.model import times
+from rpatrig.model.events import EventKind
+from rpatrig.model.findings import Problem
+from rpatrig.model.states import ItemState
+from rpatrig.model.wording import command_line, counted, quoted
+from rpatrig.store import events, overview, trouble
+
+KINDS = (
+    *("no-passes", "paused", "alert-undelivered", "host-silent", "auto-disabled", "queue-held"),
+    *(EventKind.JOB_FAULTED, EventKind.JOB_TIMED_OUT, EventKind.JOB_OUTPUT, EventKind.LATE, EventKind.JOB_OVERDUE),
+    *(EventKind.ITEM_ABANDONED, EventKind.ITEM_FAILED, EventKind.ITEM_OVERDUE, EventKind.CALENDAR),
+)
+
+
+def _undelivered(tx: Txn) -> Iterator[Problem]:
+    count, failure = events.undelivered(tx.db)
+    if count:
+        message = f"{counted(count, 'alert')} cannot be delivered: {' '.join((failure or '').split())}"
+        yield Problem("alert-undelivered", message, "Mend the alert command, and try it with `rpatrig alert test`.")
+
+
+def _silent_hosts(tx: Txn, hosts: list[HostLoad]) -> Iterator[Problem]:
+    for host, *_ in hosts if names_hosts(hosts) else ():
+        is_silent = host.seen_at is not None and tx.now - host.seen_at > tx.settings.host_timeout
+        if is_silent and (count := trouble.count_jobs_on_host(tx.db, host.name)):
+            since = times.readable(host.seen_at or 0.0, tx.zone)
+            message = f"Host {quoted(host.name)} has been silent since {since}, and has {counted(count, 'job')}"
+            yield Problem("host-silent", message, "Start its daemon. If it is gone, use `rpatrig job kill --lost ID`.")
+
+
+def of_triggers(tx: Txn) -> Iterator[Problem]:
+    """Yield the problems that belong to one trigger each."""
+    for trigger in overview.auto_disabled(tx.db):
+        message = f"Trigger {quoted(trigger.name)} was disabled automatically: {trigger.disabled_reason}"
+        hint = "Use `rpatrig trigger enable` once it is mended, or `rpatrig trigger disable` to leave it off."
+        yield Problem("auto-disabled", message, hint, trigger.name)
+    for trigger in trouble.failing_triggers(tx.db):
+        if trigger.held and backlog.backing_off(tx, trigger):
+            until = times.readable(trigger.backoff_until or 0.0, tx.zone)
+            message = f"Queue {quoted(trigger.queue)} is held until {until}, as its items kept failing"
+            hint = f"Once the cause is mended, {command_line('trigger', 'enable', trigger.name)} ends the wait."
+            yield Problem("queue-held", message, hint, trigger.name)
+        if trigger.trouble:
+            look = (
+                ("trigger", "why", trigger.name)
+                if trigger.trouble == EventKind.LATE
+                else ("job", "logs", trigger.last_job)
+            )
+            hint = f"See {command_line(*look)}. A later success clears this, or {command_line('ack', trigger.name)}."
+            message = f"Trigger {quoted(trigger.name)}: {trigger.trouble_message}"
+            yield Problem(trigger.trouble, message, hint, trigger.name)
+    for job, count in trouble.overdue_jobs(tx.db, tx.now):
+        message = f"Trigger {quoted(job.trigger)}: Job {job.id} has {waits.overdue_words(job)}"
+        message += f", and {count - 1:,} more overdue" if count > 1 else ""
+        yield Problem(
+            EventKind.JOB_OVERDUE, message, f"See {command_line('trigger', 'why', job.trigger)}.", job.trigger
+        )
+
+
+def _of_items(tx: Txn) -> Iterator[Problem]:
+    for state in (ItemState.ABANDONED, ItemState.FAILED):
+        for queue, count, _ in trouble.to_review(tx.db, state):
+            message = f"Queue {quoted(queue)} has {counted(count, f'{state} item')} that nobody has looked at"
+            look, seen = command_line("item", "list", queue, "--state", state), command_line("ack", "--queue", queue)
+            yield Problem(f"item-{state}", message, f"See {look}. Retry or delete them, or use {seen}.")
+    for queue, count, first_id in trouble.overdue_claims(tx.db, tx.now):
+        message = f"Queue {quoted(queue)} has {counted(count, 'item')} overdue: in progress past the claim timeout"
+        yield Problem(EventKind.ITEM_OVERDUE, message, f"See `rpatrig item show {first_id}`.")
+    for queue, count, _ in trouble.late_items(tx.db, tx.now):
+        message = f"Queue {quoted(queue)} has {counted(count, 'item')} overdue: unfinished after the deadline"
+        yield Problem(EventKind.ITEM_OVERDUE, message, f"See {command_line('queue', 'show', queue)}.")
+
+
+def _of_calendars(tx: Txn) -> Iterator[Problem]:
+    for calendar, words in calendar_checks.running_out(tx):
+        yield Problem(EventKind.CALENDAR, f"The {words}", calendar_checks.how_to_extend(calendar.name))
+
+
+def problems(tx: Txn) -> list[Problem]:
+    """Return every reason for which `status --check` fails, those that affect the most first."""
+    hosts = host_loads(tx)
+    general = [*blocking_all(tx, hosts), *_undelivered(tx), *_silent_hosts(tx, hosts)]
+    return [*general, *of_triggers(tx), *_of_items(tx), *_of_calendars(tx)]
