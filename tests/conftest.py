@@ -52,6 +52,14 @@ def world(location):
 
 
 @pytest.fixture
+def watched(world):
+    """A world with an alert command, whose part `sent` plays."""
+    world.set(alert_command="true")
+    world.tick()
+    return world
+
+
+@pytest.fixture
 def cli(tmp_path):
     shell = Shell(tmp_path, tmp_path / "state.db")
     yield shell

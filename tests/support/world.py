@@ -6,8 +6,11 @@ from datetime import datetime
 from rpatrig.engine.installation import open_engine
 from rpatrig.engine.items import add_items as intake
 from rpatrig.engine.items import claims
+from rpatrig.engine.jobs import job_control
 from rpatrig.engine.jobs.launching import NoLauncher
-from rpatrig.engine.scheduler import passes
+from rpatrig.engine.reports import shapes
+from rpatrig.engine.reports.problems import problems
+from rpatrig.engine.scheduler import alerts, passes
 from rpatrig.engine.setup import settings, triggers
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
@@ -106,3 +109,24 @@ class World:
 
     def alerts(self):
         return self.events(level="error")
+
+    def problems(self):
+        """The kinds of problem for which `status --check` would fail now."""
+        return [problem.kind for problem in self.do(problems)]
+
+    def sent(self):
+        """Play the alert command: return what it would be given now."""
+        given = []
+        while event := self.do(alerts.take):
+            given.append(shapes.alert(event, times.zone("UTC")))
+            self.do(alerts.settle, event, None)
+        return given
+
+    def sent_kinds(self):
+        return [alert["kind"] for alert in self.sent()]
+
+    def start(self, name):
+        """Start a trigger by hand, let a pass give its jobs their runtimes, and return the first."""
+        ids = self.do(job_control.start_now, name, {})
+        self.tick()
+        return ids[0]

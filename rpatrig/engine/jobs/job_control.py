@@ -21,14 +21,32 @@ def start_now(
     tx: Txn, name: str, inputs: dict[str, Any], scheduled_for: float | None = None, *, force: bool = False
 ) -> list[int]:
     """Create a trigger's jobs whatever its schedule says. Where none is created, a note says why."""
+    trigger, start = _to_start(tx, name, inputs), ManualStart(inputs, scheduled_for, force)
+    if ids := kinds.of(trigger).start_now(tx, trigger, start):
+        _audit_start(tx, trigger, start, ids)
+    return ids
+
+
+def start_one(tx: Txn, name: str, inputs: dict[str, Any]) -> int:
+    """Create exactly one job of a trigger, on its first target, and return its id. It waits rather than overlap."""
+    trigger, start = _to_start(tx, name, inputs), ManualStart(inputs, None, force=False)
+    job = start.job(tx, trigger, trigger.targets[0])._replace(max_running=kinds.of(trigger).most_running(tx, trigger))
+    _audit_start(tx, trigger, start, ids := create_jobs.create(tx, job, 1))
+    return ids[0]
+
+
+def _to_start(tx: Txn, name: str, inputs: dict[str, Any]) -> Trigger:
     trigger = catalog.get(tx.db, Trigger, name)
     values.inputs(create_jobs.merged_inputs(catalog.get(tx.db, Process, trigger.process), trigger, inputs))
-    if ids := kinds.of(trigger).start_now(tx, trigger, ManualStart(inputs, scheduled_for, force)):
-        given = {"for": scheduled_for and schedules.shown(trigger, scheduled_for), "input": inputs, "force": force}
-        detail = "\n".join(f"{option}: {audit.shown(option, value)}" for option, value in given.items() if value)
-        message = f"{audit.label(trigger)} was started ({create_jobs.named(ids)})"
-        audit.record(tx, message, detail, about=trigger, job_id=ids[0] if len(ids) == 1 else None)
-    return ids
+    return trigger
+
+
+def _audit_start(tx: Txn, trigger: Trigger, start: ManualStart, ids: list[int]) -> None:
+    at = start.scheduled_for
+    given = {"for": at and schedules.shown(trigger, at), "input": start.inputs, "force": start.force}
+    detail = "\n".join(f"{option}: {audit.shown(option, value)}" for option, value in given.items() if value)
+    message = f"{audit.label(trigger)} was started ({create_jobs.named(ids)})"
+    audit.record(tx, message, detail, about=trigger, job_id=ids[0] if len(ids) == 1 else None)
 
 
 def rerun(tx: Txn, job_id: int) -> int:

@@ -10,7 +10,7 @@ from rpatrig.engine.triggers import targets
 from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Host, Process, Trigger
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Ending, Job, Launch
-from rpatrig.model.states import EndKind, JobState, Progress
+from rpatrig.model.states import WAITING_STATES, EndKind, JobState, Progress
 from rpatrig.model.wording import quoted
 from rpatrig.rules.placement import Fleet
 from rpatrig.store import catalog, jobs
@@ -61,7 +61,7 @@ def dispatch(tx: Txn, host: Host, launcher: Launcher) -> int:
     while True:
         startable, hopeless = _survey(tx, host, launcher.batch - len(started))
         for job, reason in hopeless:
-            reconcile.record_status(tx, job, Ending(EndKind.UNLAUNCHABLE, reason=f"could not start: {reason}"))
+            _fail_launch(tx, job, reason)
         if not startable:
             break
         fleet, busy, expected = targets.fleet(tx), jobs.count_active(tx.db, "account"), len(started) + len(startable)
@@ -73,6 +73,30 @@ def dispatch(tx: Txn, host: Host, launcher: Launcher) -> int:
     if host.short_since is not None and not started:
         catalog.update(tx.db, host, short_since=None)
     return len(started)
+
+
+def can_start(tx: Txn, host: Host, job: Job) -> bool:
+    """Return whether this host could start this job now, whatever else is in line."""
+    fleet = targets.fleet(tx)
+    if job.state not in WAITING_STATES or is_paused(tx, host) or must_wait(tx, job):
+        return False
+    is_free = jobs.count_active(tx.db, "host")[host.name] < fleet.machines[host.machine].runtimes
+    fits = is_free and fleet.fits(host, job.folder, job.target_machine, job.target_host)
+    return fits or fleet.why_unservable(job.folder, job.target_machine) is not None
+
+
+def start_alone(tx: Txn, host: Host, job: Job, launcher: Launcher) -> None:
+    """Mark one job as running, if it can start, and leave all others waiting."""
+    if not can_start(tx, host, job):
+        return
+    if reason := (fleet := targets.fleet(tx)).why_unservable(job.folder, job.target_machine):
+        _fail_launch(tx, job, reason)
+    else:
+        _start(tx, job, host, fleet, jobs.count_active(tx.db, "account"), launcher, [])
+
+
+def _fail_launch(tx: Txn, job: Job, reason: str) -> None:
+    reconcile.record_status(tx, job, Ending(EndKind.UNLAUNCHABLE, reason=f"could not start: {reason}"))
 
 
 def _start(

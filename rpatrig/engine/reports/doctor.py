@@ -118,7 +118,7 @@ def _calendars(tx: Txn) -> Iterator[Diagnosis]:
     used = sorted({trigger.calendar for trigger in catalog.having(tx.db, Trigger) if trigger.calendar})
     for name in used:
         if problem := calendar_checks.problem(tx, name):
-            yield Diagnosis(Severity.WARNING, problem, "Add its holidays with `rpatrig calendar import`.")
+            yield Diagnosis(Severity.WARNING, problem, calendar_checks.how_to_extend(name))
     yield Diagnosis(Severity.OK, f"{counted(len(used), 'calendar')} in use")
 
 

@@ -30,8 +30,21 @@ def _was_renamed(tx: Txn, host: Host) -> bool:
     return silent and computers.shares_directory(host.bound_to or "", tx.db.computer)
 
 
-def check_in(tx: Txn, name: str) -> Host:
-    """Note that a pass is running under this name, on this computer."""
+def own_hosts(tx: Txn) -> list[Host]:
+    """Return the hosts as which this computer may start a job between passes.
+
+    A computer that has never made a pass has none while another is connected: it may be someone's laptop.
+    """
+    hosts = catalog.having(tx.db, Host)
+    connected = [host for host in hosts if host.status(tx.now, tx.settings.host_timeout) == HostStatus.CONNECTED]
+    if ours := [host for host in (*connected, *hosts) if host.bound_to == tx.db.computer]:
+        return ours
+    name = default_name(tx.db)
+    return [] if connected else [catalog.find(tx.db, Host, name) or Host(name)]
+
+
+def bind(tx: Txn, name: str) -> Host:
+    """Give this computer the host of this name, unless that is another's."""
     if computer := tx.db.computer:
         tx.db.check_owner()
         tx.db.remember_computer()
@@ -49,9 +62,14 @@ def check_in(tx: Txn, name: str) -> Host:
             f"host {quoted(name)} is bound to {host.bound_to}, and this is {computer}.",
             "Use another --host. If that computer is gone for good, run `rpatrig host unbind`.",
         )
-    if host.silence_reported:
+    return catalog.update(tx.db, host, bound_to=computer)
+
+
+def check_in(tx: Txn, name: str) -> Host:
+    """Note that a pass is running under this name, on this computer."""
+    if (host := bind(tx, name)).silence_reported:
         tx.record(Level.INFO, EventKind.HOST, f"Host {quoted(name)} is connected again")
-    return catalog.update(tx.db, host, bound_to=computer, connected=True, seen_at=tx.now, silence_reported=False)
+    return catalog.update(tx.db, host, connected=True, seen_at=tx.now, silence_reported=False)
 
 
 def check_out(tx: Txn, name: str) -> None:

@@ -74,16 +74,14 @@ def _settle_jobs(tx: Txn, launcher: Launcher, host: Host | None = None) -> None:
 def _fire_due(tx: Txn) -> None:
     for trigger in triggers.expired(tx.db, tx.now):
         auto_disable.guard_trigger(tx, trigger, partial(auto_disable.expire, tx, trigger))
-    calendars_checked: set[str | None] = {None}
     for trigger in triggers.due(tx.db, tx.now):
-        auto_disable.guard_trigger(tx, trigger, partial(_fire, tx, trigger, calendars_checked))
+        auto_disable.guard_trigger(tx, trigger, partial(_fire, tx, trigger))
 
 
-def _fire(tx: Txn, trigger: Trigger, calendars_checked: set[str | None]) -> None:
+def _fire(tx: Txn, trigger: Trigger) -> None:
     times.zone(trigger.timezone)  # It may come from a computer with newer zone data.
-    if trigger.calendar not in calendars_checked:
-        calendar_checks.warn_if_useless(tx, trigger.calendar or "")
-        calendars_checked.add(trigger.calendar)
+    if name := trigger.calendar:
+        tx.cached(("warned of", name), lambda: calendar_checks.warn_if_empty(tx, name))
     kinds.of(trigger).run_due(tx, trigger)
 
 
@@ -135,6 +133,20 @@ def make_pass(engine: Engine, host: str, launcher: Launcher, *, fire: bool = Tru
     except StatementError as error:
         report_failure(engine, "Passes fail", error)
         raise
+
+
+def start_alone(engine: Engine, job_id: int, launcher: Launcher) -> None:
+    """Start one waiting job here, if that can be done now. Nothing else is fired or started."""
+    with engine.transaction("read") as tx:
+        job = jobs.get(tx.db, job_id)
+        host = next((each for each in heartbeats.own_hosts(tx) if start_jobs.can_start(tx, each, job)), None)
+    if host is None:
+        return
+    _launching(
+        engine,
+        launcher,
+        lambda tx: start_jobs.start_alone(tx, heartbeats.bind(tx, host.name), jobs.get(tx.db, job_id), launcher),
+    )
 
 
 def report_failure(engine: Engine, what: str, error: RpatrigError) -> None:

@@ -83,15 +83,24 @@ def _runs_out_as_loaded(tx: Txn, calendar: Calendar) -> str | None:
     return runs_out(tx, calendar, last) if last else None
 
 
+def _emptiness(tx: Txn, calendar: Calendar) -> str | None:
+    days = tx.calendar(calendar.name)
+    return None if days.days_off or days.weekend or calendar.complete else f"{audit.label(calendar)} excludes no day"
+
+
 def problem(tx: Txn, name: str) -> str | None:
     """Return why a calendar in use is probably not doing its job."""
-    calendar, days = catalog.get(tx.db, Calendar, name), tx.calendar(name)
-    if not (days.days_off or days.weekend or calendar.complete):
-        return f"{audit.label(calendar)} excludes no day"
-    return _runs_out_as_loaded(tx, calendar)
+    calendar = catalog.get(tx.db, Calendar, name)
+    return _emptiness(tx, calendar) or _runs_out_as_loaded(tx, calendar)
+
+
+def warn_if_empty(tx: Txn, name: str) -> None:
+    if found := _emptiness(tx, catalog.get(tx.db, Calendar, name)):
+        tx.record(Level.WARNING, EventKind.CALENDAR, f"The {found}. Import its holidays", repeats=True)
 
 
 def warn_if_useless(tx: Txn, name: str) -> None:
+    """Tell whoever has just set a calendar up that it is empty or running out."""
+    warn_if_empty(tx, name)
     if found := problem(tx, name):
-        tx.record(Level.WARNING, EventKind.CALENDAR, f"The {found}. Import its holidays", repeats=True)
-        tx.warn(f"{found}. Add its holidays with `rpatrig calendar import`.")
+        tx.warn(f"{found}. {how_to_extend(name)}")

@@ -3,7 +3,7 @@
 import pytest
 
 from rpatrig.engine.jobs import job_control
-from rpatrig.engine.scheduler import alerts, maintenance
+from rpatrig.engine.scheduler import maintenance
 from rpatrig.engine.setup import queues
 from rpatrig.model.errors import DuplicateError
 from rpatrig.store import events
@@ -49,7 +49,7 @@ def test_an_answer_that_comes_before_the_job_has_exited_is_not_lost(world):
 
 
 def test_history_is_pruned_a_day_after_a_large_jump_and_audit_entries_stay(world):
-    world.add_trigger("t", at="now", jobs=2)
+    world.add_trigger("t", at="now", jobs=2, alert_running="100d")
     world.tick()
     world.end(1)
     audit = world.events(kind="audit")
@@ -87,17 +87,3 @@ def test_items_are_kept_unless_the_queue_says_and_references_stay_taken(world, m
     assert (world.counts("q"), world.counts("kept")) == ({"new": 1}, {"new": 1, "successful": 3})
     with pytest.raises(DuplicateError):
         world.add_item("q", reference="a")
-
-
-def test_a_failing_alert_command_is_tried_five_times_and_raises_no_alert(world):
-    world.set(alert_command="false")
-    world.do(lambda tx: tx.record("error", "missed", "something"))
-    tries = 0
-    for _ in range(8):
-        if event := world.do(alerts.take):
-            assert world.do(alerts.take) is None
-            world.do(alerts.settle, event, "exit status 1")
-            tries += 1
-        world.move("1h")
-    assert (tries, len(world.alerts())) == (5, 1)
-    assert "given up" in world.events(kind="alert-command")[-1].message

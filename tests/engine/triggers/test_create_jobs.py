@@ -53,7 +53,7 @@ def test_third_firing_is_skipped_only_while_the_second_is_pending(world, first_e
     assert world.states() == states
     skips = [(event.level, event.message) for event in world.events(kind="skipped")]
     assert skips == ([] if first_ends else [("warning", ALREADY_PENDING)])
-    assert "--strategy per-trigger" in world.events(kind="overlap")[0].message
+    assert "--max-running 1" in world.events(kind="overlap")[0].message
 
 
 def test_each_freed_runtime_takes_the_next_job(world):
@@ -132,3 +132,14 @@ def test_a_repeated_skip_is_counted(world):
     for _ in range(4):
         world.tick("1m", start=False)
     assert [event.times for event in world.events(kind="skipped")] == [3]
+
+
+@pytest.mark.parametrize(("options", "running"), [({}, 2), ({"jobs": 2}, 4), ({"max_running": 1}, 1)])
+def test_a_trigger_that_hangs_leaves_runtimes_for_the_others(world, options, running):
+    world.add_trigger("hangs", every="1m", **options)
+    for _ in range(10):
+        world.tick("1m")
+    assert world.states() == ["running"] * running + ["pending"] * options.get("jobs", 1)
+    world.edit_trigger("hangs", max_running=running + 1)
+    world.tick()
+    assert world.states().count("running") == running + 1

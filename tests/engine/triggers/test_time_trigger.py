@@ -98,7 +98,7 @@ def test_a_one_off_catches_up_by_default_and_only_once(world):
     world.tick("30d")
     world.tick("30d")
     assert fired(world) == [at("2027-03-01T10:00Z")]
-    assert not world.alerts()
+    assert not world.events(kind="missed")
 
 
 def test_a_one_off_in_the_past_is_refused(world):
@@ -261,15 +261,6 @@ def test_no_change_may_put_a_trigger_and_its_calendar_in_different_zones(world):
             change()
 
 
-def test_a_calendar_that_has_run_out_raises_one_counted_warning(world):
-    office(world, "2027-12-24")
-    world.add_trigger("t", cron="0 9 * * *", calendar="office")
-    assert not world.events(kind="calendar")
-    world.tick("2028-01-03T09:00Z")
-    world.tick("2028-01-04T09:00Z")
-    assert [(event.level, event.times) for event in world.events(kind="calendar")] == [("warning", 2)]
-
-
 def test_start_now_ignores_the_calendar_and_the_switch_and_moves_nothing(world):
     office(world, "2027-03-01")
     before = world.add_trigger("t", cron="0 9 * * *", calendar="office").next_at
@@ -338,7 +329,7 @@ def test_a_month_is_closed_once_even_if_its_last_working_day_moves_later(world):
     world.tick("2027-04-30T18:00Z")
     assert fired(world) == [at("2027-03-30T18:00Z"), at("2027-04-30T18:00Z")]
     assert "this month has already fired" in world.events(kind="skipped")[0].message
-    assert not world.alerts()
+    assert not world.events(kind="missed")
 
 
 @pytest.mark.parametrize("by_hand_first", [False, True])
@@ -423,7 +414,7 @@ def test_no_edit_of_the_schedule_runs_the_month_again(world, edit):
     assert "this month has already fired" in world.notes[0]
     for when in ("02T20", "03T09", "03T20", "04T09"):
         world.tick(f"2027-03-{when}:00Z")
-    assert (len(world.jobs()), world.alerts()) == (1, [])
+    assert (len(world.jobs()), world.events(kind="missed")) == (1, [])
 
 
 @pytest.mark.parametrize("edit", [lambda w: w.edit_trigger("t", cron="0 10 15 * *"), lambda w: reopen(w, "2027-03-15")])
@@ -434,7 +425,7 @@ def test_a_time_that_ran_early_is_not_reported_as_missed_after_an_edit(world, ed
     world.move("3h")
     edit(world)
     world.tick("2027-03-15T11:00Z")
-    assert (len(world.jobs()), world.alerts()) == (1, [])
+    assert (len(world.jobs()), world.events(kind="missed")) == (1, [])
 
 
 def test_an_edit_that_moves_a_firing_into_the_past_says_so_at_once(world):

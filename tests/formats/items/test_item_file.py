@@ -27,13 +27,13 @@ def read(content, reference_field=None):
         CLEAN,
         CLEAN.replace(b",", b";").replace(b"\n", b"\r\n;;;\r\n"),
         CLEAN.replace(b",", b"\t").replace(b"\n", b"\r"),
-        CLEAN.replace(b",", b", ").replace(b"1970-01-02", b"2 Jan 1970 12:00 AM"),
+        CLEAN.replace(b",", b", ").replace(b"1970-01-02", b"2 Jan 1970"),
         b"\xef\xbb\xbfsep=,\n" + CLEAN.replace(b"\n", b",\n"),
     ],
 )
 def test_csv_gives_the_same_items_however_it_was_saved(content):
     assert [item[1:] for item in read(content)] == [
-        ('{"n":"007"}', "A", HIGH, 86400.0, None),
+        ('{"n":"007"}', "A", HIGH, 2 * 86400.0 - 1, None),
         ('{"n":"8"}', "B", LOW, None, None),
     ]
 

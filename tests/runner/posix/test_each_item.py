@@ -135,3 +135,13 @@ def test_a_command_may_settle_its_item_itself_and_a_failed_suspension_is_none(cl
     set_up(cli, 4, "--shell", body)
     assert cli("tick", "--wait").stderr == ""
     assert (counts(cli), cli.states()) == ({"new": 1, "successful": 2, "failed": 1}, ["successful"])
+
+
+def test_a_job_whose_items_all_failed_is_no_success(cli):
+    cli("trigger", "add", "pay", "--queue", "q", "--each-item", "--ok-exit", "3", "--shell", "exit $RPATRIG_DATA_CODE")
+    for codes in ("65,1", "1,3", "65"):
+        cli("queue", "bulk-add", "q", "-", stdin="\n".join(["code", *codes.split(",")]))
+        cli("trigger", "enable", "pay")
+        cli("tick", "--wait")
+    assert cli.states() == ["faulted", "successful", "successful"]
+    assert [event["kind"] for event in cli.json("events", "--level", "error")] == ["item-failed"] * 2
