@@ -9,20 +9,14 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from rpatrig.cli.output import safe
+from rpatrig.cli.screens.time_axis import ALERT, EIGHTHS, HELD_BACK, Axis, Mark
+from rpatrig.model import times
 from rpatrig.model.events import EventKind, Level
-from rpatrig.model.times import DAY, HOUR, MINUTE
-from rpatrig.simulation.narration import span, wall_time
+from rpatrig.simulation.narration import span
 from rpatrig.simulation.simulated_run import CREATING, Decision, JobSpan, Series, SimulatedRun
 
-_EIGHTHS = " ▁▂▃▄▅▆▇█"
 _COLOURS = ("cyan", "magenta", "green")
 _MOST_LANES = 8
-_TICK_STEPS = (
-    *(0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 15, 30),
-    *(MINUTE * count for count in (1, 2, 5, 10, 15, 30)),
-    *(HOUR * count for count in (1, 2, 3, 6, 12)),
-    *(DAY * count for count in (1, 2, 5, 10, 20, 50, 100, 200, 400)),
-)
 
 
 class _Chart(NamedTuple):
@@ -38,27 +32,17 @@ _PENDING = _Chart("pending", 3, "yellow", Series.peak_between)
 _RUNNING = _Chart("running", 3, "cyan", Series.mean_between)
 
 
-class Mark(NamedTuple):
-    glyph: str
-    style: str
-    meaning: str
-
-
 # Where several fall into one cell, the last of these is drawn. Each has its own shape, for terminals without colour.
-MARKS = _NO_JOB, _SKIPPED, _CREATED, _ALERT = (
-    Mark("·", "dim", "no job called for"),
-    Mark("○", "yellow", "held back"),
-    Mark("▲", "green", "jobs created"),
-    Mark("×", "bold red", "alert"),
-)
+_NO_JOB, _CREATED = Mark("·", "dim", "no job called for"), Mark("▲", "green", "jobs created")
+MARKS = (_NO_JOB, HELD_BACK, _CREATED, ALERT)
 
 
 def mark_of(decision: Decision) -> Mark:
     if decision.level == Level.ERROR:
-        return _ALERT
+        return ALERT
     if decision.kind in CREATING:
         return _CREATED
-    return _NO_JOB if decision.kind in (EventKind.EMPTY, EventKind.TOO_FEW, EventKind.COVERED) else _SKIPPED
+    return _NO_JOB if decision.kind in (EventKind.EMPTY, EventKind.TOO_FEW, EventKind.COVERED) else HELD_BACK
 
 
 class Timeline:
@@ -73,9 +57,9 @@ class Timeline:
         self._names = list(runs[0].triggers) if not self._queued else ["trigger"]
         self._lanes = max(series.peak for series in self._running)
         top = max(series.peak for series in (*self._pending, *self._running, *(run.backlog for run in runs)))
-        self._margin = max(len("runtime 8"), len(f"{top:,}"), *(cell_len(safe(name)) for name in self._names))
-        self._cells = max(10, width - self._margin - 2)
-        self._cell_time = self.length / self._cells
+        margin = max(len("runtime 8"), len(f"{top:,}"), *(cell_len(safe(name)) for name in self._names))
+        self._axis = Axis(self.length, max(10, width - margin - 2), margin)
+        self._cells, self._cell = self._axis.cells, self._axis.cell
         room_for_jobs = self._lanes * self._cells / 2
         self._in_lanes = self._lanes <= _MOST_LANES and all(len(run.job_starts) <= room_for_jobs for run in runs)
 
@@ -92,36 +76,30 @@ class Timeline:
             rows += self._chart(_RUNNING, self._running, index)
         rows += zip(self._names, self._mark_rows(run, self.decisions[index]), strict=True)
         shown = self._cells if now >= self.length else self._cell(now) + 1
-        lines = [
-            Text.assemble(" " * (self._margin - cell_len(safe(label))), safe(label), (" │", "dim"), row[:shown])
-            for label, row in rows
-        ]
-        for line in lines:
-            line.rstrip()
-        return Text("\n", no_wrap=True, overflow="crop").join([*lines, *self._axis(run)])
+        lines = [self._axis.lane(Text(safe(label)), row[:shown]) for label, row in rows]
+        zone = times.zone(run.scenario.zone)
+        lines += self._axis.from_zero(span) if self._queued else self._axis.by_the_clock(run.origin, zone)
+        return Text("\n", no_wrap=True, overflow="crop").join(lines)
 
     def legend(self) -> Text:
         used = {mark_of(decision) for decisions in self.decisions for decision in decisions}
-        entries = [Text.assemble((m.glyph, m.style), (f" {m.meaning}", "dim")) for m in MARKS if m in used]
+        entries = [mark.explained for mark in MARKS if mark in used]
         if self._in_lanes and self._lanes:
             entries.append(Text.assemble(("n", "cyan reverse"), ("━━", "cyan"), (" job n", "dim")))
             if any(run.scenario.startup for run in self._runs):
                 entries.append(Text.assemble(("╌╌", "cyan"), (" starting up", "dim")))
         return Text("   ").join(entries)
 
-    def _cell(self, moment: float) -> int:
-        return min(self._cells - 1, int(moment / self._cell_time + 1e-9))
-
     def _chart(self, chart: _Chart, series: list[Series], index: int) -> list[tuple[str, Text]]:
         name, most_rows, style, measure = chart
         if not (top := max(each.peak for each in series)):
             return []
-        rows, step = min(most_rows, max(2, top)), self._cell_time
+        rows, step = min(most_rows, max(2, top)), self._axis.cell_time
         levels = [measure(series[index], cell * step, (cell + 1) * step) for cell in range(self._cells)]
         heights = [ceil(round(level * rows * 8 / top, 6)) for level in levels]
         labels = {rows - 1: f"{top:,}", (rows - 1) // 2: name}
         return [
-            (labels.get(row, ""), Text("".join(_EIGHTHS[min(8, max(0, h - row * 8))] for h in heights), style))
+            (labels.get(row, ""), Text("".join(EIGHTHS[min(8, max(0, h - row * 8))] for h in heights), style))
             for row in reversed(range(rows))
         ]
 
@@ -159,19 +137,3 @@ class Timeline:
                         moment = decision.first + (decision.last - decision.first) * repeat / max(1, count - 1)
                         cells[self._cell(moment)] = mark_of(decision)[:2]
             yield Text.assemble(*cells)
-
-    def _axis(self, run: SimulatedRun) -> list[Text]:
-        step = next(step for step in _TICK_STEPS if step / self._cell_time >= 7 or step == _TICK_STEPS[-1])
-        if not self._queued and self.length > DAY:
-            step = DAY * ceil(4 * self._cell_time / DAY)
-        start = wall_time(run, 0)
-        first = 0 if self._queued else -(start.hour * HOUR + start.minute * MINUTE) % step
-        line, labels = ["─"] * self._cells, ""
-        for count in range(ceil((self.length - first) / step)):
-            moment = first + count * step
-            cell = self._cell(moment)
-            text = span(moment) if self._queued else wall_time(run, moment).strftime("%a" if step >= DAY else "%H:%M")
-            if (not labels or len(labels) < cell) and cell + len(text) <= self._cells:
-                line[cell], labels = "┬", labels.ljust(cell) + text
-        indent = " " * (self._margin + 1)
-        return [Text(f"{indent}└{''.join(line)}", "dim"), Text(f"{indent} {labels}", "dim")]
