@@ -53,9 +53,7 @@ class CommonVerbs(Generic[R]):
         output.done(shapes.deleted(name), f"Deleted {label(record)}.", as_json=as_json)
 
     def show(self, name: str, *, as_json: bool) -> None:
-        document = invocation.read(
-            lambda tx: definition_shapes.definition(tx, queries.definition(tx, self._kind, name))
-        )
+        document = invocation.read(lambda tx: definition_shapes.in_full(tx, queries.definition(tx, self._kind, name)))
         output.show(document if as_json else self._for_people(document), as_json=as_json)
 
     def list(self, listing: Listing, keep: Callable[[Txn, R], bool] | None = None) -> None:

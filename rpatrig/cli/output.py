@@ -205,7 +205,7 @@ def _draw(heads: list[str], cells: list[list[str]], columns: Sequence[str]) -> N
     drawn = Table(box=None, pad_edge=False, header_style="bold")
     for head, texts in zip(heads, zip(*cells, strict=True), strict=True):
         drawn.add_column(head, overflow="fold", no_wrap=max(map(_width, texts)) <= 12)
-    coloured = [name in ("state", "level", "status") for name in columns]
+    coloured = [name in ("state", "level", "status", "last_result") for name in columns]
     for line in cells:
         drawn.add_row(
             *(Text(text, (STYLES.get(text, "") if on else "")) for text, on in zip(line, coloured, strict=True))

@@ -1,6 +1,7 @@
 """Looking back at what is on record about one trigger."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rpatrig.model.events import Event, EventKind
 from rpatrig.model.findings import SomeJobs
@@ -10,7 +11,10 @@ from rpatrig.store.backends.database import Database, Params, literals, quoted_c
 from rpatrig.store.events import read_event
 from rpatrig.store.jobs import Line, read_job
 
+UNFIRED = (EventKind.SKIPPED, EventKind.MISSED, EventKind.HOLIDAY, EventKind.MOVED)
 _SHOWN = 5
+# No index has when a job ended. Of a trigger's rows from before a period, this many may reach into it.
+_LOOK_BACK = 200
 _IN_LINE = f"state IN {literals(WAITING_STATES)} AND folder = ? AND target_machine = ? AND target_host = ?"
 
 
@@ -83,3 +87,63 @@ def count_ahead(db: Database, line: Line, job: Job, up_to: int) -> int:
             SELECT 1 FROM jobs {db.indexed_by("jobs_in_line")}
             WHERE {_IN_LINE} AND (priority, id) < (?, ?) LIMIT ?) AS ahead"""
     return int(db.value(sql, (*line, job.priority, job.id, up_to)))
+
+
+class Period(NamedTuple):
+    """A stretch of time in equal cells, with the lowest ids in it. Cells before it have negative numbers."""
+
+    since: float
+    until: float
+    cells: int
+    first_job: int
+    first_event: int
+
+    @property
+    def cell_time(self) -> float:
+        return (self.until - self.since) / self.cells
+
+    def cell_of(self, instant: str) -> str:
+        """Return the SQL for an instant's cell. Older SQLite has no floor()."""
+        cell = f"CAST(round(({instant} - {self.since!r}) / {self.cell_time!r} - 0.499999) AS BIGINT)"
+        return f"CASE WHEN {instant} >= {self.until!r} THEN {self.cells - 1:d} ELSE {cell} END"
+
+
+def period(db: Database, since: float, until: float, cells: int) -> Period:
+    def first(table: str, clause: str) -> int:
+        # The sum keeps a planner from walking the ids from the oldest on.
+        sql = f"SELECT min(id + 0) FROM {table} {db.indexed_by(f'{table}_by_age')} WHERE {clause}"
+        return int(db.value(sql, (since,)) or db.last_id(table) + 1)
+
+    first_ids = first("jobs", "created_at >= ?"), first("events", "kind <> 'audit' AND first_at >= ?")
+    return Period(since, until, cells, *first_ids)
+
+
+def _recent(db: Database, table: str, first_id: int) -> str:
+    """Return the SQL for a trigger's rows from a little before this id on. It takes the trigger's name twice."""
+    rows = f"{table} {db.indexed_by(f'{table}_by_trigger')} WHERE trigger = ?"
+    earlier = f"SELECT id FROM {rows} AND id < {first_id:d} ORDER BY id DESC LIMIT 1 OFFSET {_LOOK_BACK}"
+    return f"{rows} AND id > coalesce(({earlier}), 0)"
+
+
+def jobs_in_cells(db: Database, trigger: str, within: Period) -> list[tuple[str, int, int, int]]:
+    """Return each job's result or state, and the cells of its creation, start and end. Those alike are one row."""
+    ended = f"coalesce(ended_at, {within.until!r})"
+    cells = ", ".join(map(within.cell_of, ("created_at", f"coalesce(started_at, {ended})", ended)))
+    select = f"SELECT DISTINCT CASE WHEN timed_out THEN 'timed-out' ELSE state END, {cells} FROM"
+    sql = f"""
+        {select} {_recent(db, "jobs", within.first_job)} AND ended_at >= ?
+        UNION ALL {select} jobs {db.indexed_by("jobs_unfinished")} WHERE trigger = ? AND ended_at IS NULL"""
+    return db.rows(sql, (trigger, trigger, within.since, trigger))
+
+
+def events_in_cells(db: Database, trigger: str, within: Period) -> list[tuple[str, bool, int, int, int]]:
+    """Return the alerts, and the events about times that did not fire. Those alike are one row.
+
+    Each has its kind, whether it is an alert, its cell, and the cells of the first and last time that it is about.
+    """
+    cells = ", ".join(map(within.cell_of, ("at", "coalesce(span_from, first_at)", "coalesce(span_to, at)")))
+    sql = f"""
+        SELECT DISTINCT kind, level = 'error', {cells} FROM {_recent(db, "events", within.first_event)}
+        AND (level = 'error' OR kind = 'skipped' OR (kind IN {literals(UNFIRED)} AND span_from IS NOT NULL))
+        AND at >= ?"""
+    return db.rows(sql, (trigger, trigger, within.since))

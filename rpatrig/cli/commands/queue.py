@@ -31,7 +31,9 @@ Name = Annotated[str, argument("QUEUE")]
 
 def _for_people(document: Document) -> Document:
     counts = document["counts"]
-    return {**document, "counts": None, **(counts if isinstance(counts, dict) else {})}
+    # The counts take their own place, so that an estimate comes after them.
+    keys = list(document)
+    return {**dict.fromkeys(keys[: keys.index("counts")]), **counts, **document, "counts": None}
 
 
 _verbs = CommonVerbs(Queue, ("name", *ITEM_STATES, "trigger"), _for_people)
@@ -174,7 +176,7 @@ def list_queues(listing: Listing) -> None:
 
 @commands.add("show", "rpatrig queue show invoices")
 def show(name: Name, as_json: Json = False) -> None:
-    """Show a queue."""
+    """Show a queue, with an estimate of when its backlog will be done and how many items will be late."""
     _verbs.show(name, as_json=as_json)
 
 

@@ -1,5 +1,6 @@
 """`rpatrig trigger`."""
 
+import shlex
 import sys
 from collections.abc import Callable
 from datetime import datetime
@@ -44,11 +45,16 @@ def _for_people(document: Document) -> Document:
         "kind": document["kind"],
         "state": state,
         "schedule": document["schedule"],
+        "command": None,
+        "shell": None,
     }
-    return {**first, **document, "enabled": None, "disabled": None, "packaged": document["packaged"] or None}
+    # Its state would show a timed-out job as stopped.
+    hidden = dict.fromkeys(("enabled", "disabled", "last_state"))
+    typed = shlex.join(document.get("command") or ())
+    return {**first, **document, **hidden, "command": typed, "packaged": document["packaged"] or None}
 
 
-_verbs = CommonVerbs(Trigger, ("name", "state", "schedule", "timezone", "next_fire_at"), _for_people)
+_verbs = CommonVerbs(Trigger, ("name", "state", "schedule", "timezone", "next_fire_at", "last_result"), _for_people)
 
 
 def _tell_schedule(document: Document) -> None:
@@ -72,13 +78,13 @@ def add(name: Annotated[str, argument("NAME")], given: Given, yes: Yes = False, 
 
 @commands.add("list", "rpatrig trigger list")
 def list_triggers(listing: Listing) -> None:
-    """List the triggers, each with its next firing in its own zone."""
+    """List the triggers, each with its next firing in its own zone, and its last result."""
     _verbs.list(listing)
 
 
 @commands.add("show", "rpatrig trigger show report")
 def show(name: Name, as_json: Json = False) -> None:
-    """Show a trigger."""
+    """Show a trigger, with its command and its last result."""
     _verbs.show(name, as_json=as_json)
 
 

@@ -19,19 +19,22 @@ from rpatrig.model import times
 from rpatrig.model.definitions import LOCAL_HOST
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import ACTIVE_STATES, ITEM_STATES, UNFINISHED_STATES, HostStatus, JobState, TriggerKind
+from rpatrig.model.states import ACTIVE_STATES, ITEM_STATES, UNFINISHED_STATES, HostStatus, Result, TriggerKind
 from rpatrig.model.times import span
 
 ROWS = 8
+_PROBLEMS = 5
 _MARKS: dict[str, str] = {
-    JobState.SUCCESSFUL: "✓",
-    JobState.FAULTED: "✗",
-    JobState.STOPPED: "■",
+    Result.SUCCESSFUL: "✓",
+    Result.FAULTED: "✗",
+    Result.TIMED_OUT: "✗",
+    Result.STOPPED: "■",
     **dict.fromkeys(ACTIVE_STATES, "▸"),
 }
 _SHORTEST_NAME = 8
 _GAP = 2
 _BAR = 16
+_NO_TRIGGERS = "No triggers yet. See `rpatrig trigger add --help`."
 
 
 class _Section(NamedTuple):
@@ -81,7 +84,8 @@ def _next(line: TriggerLine, now: float) -> Text:
 def _triggers(status: Status) -> _Section:
     rows = []
     for line in status.triggers:
-        marks = (Text(_MARKS.get(job.state, "·"), output.STYLES.get(job.state, "dim")) for job in line.recent)
+        words = (job.result or job.state for job in line.recent)
+        marks = (Text(_MARKS.get(word, "·"), output.STYLES.get(word, "dim")) for word in words)
         zone = f" ({line.trigger.timezone})" if line.trigger.timezone != status.timezone else ""
         name, schedule = text(line.trigger.name, "bold"), text(line.schedule + zone)
         rows.append([name, _next(line, status.now), Text().join(marks), schedule])
@@ -104,22 +108,33 @@ def _queues(status: Status) -> _Section:
     return _Section("Queues", Text(), ("name", *ITEM_STATES, ""), rows, status.queue_count, range(1, 6))
 
 
+def _timers(job: Job, now: float) -> Text:
+    """Say when a running job will be stopped and killed."""
+    if job.run_started_at is None:
+        return Text()
+    timers = {"stop": job.stop_after, "kill": job.kill_after}
+    coming = {verb: job.run_started_at + after for verb, after in timers.items() if after}
+    return Text(", ".join(f"{verb} {relative(at, now)}" for verb, at in coming.items() if at >= now + 1), "dim")
+
+
 def _jobs(status: Status) -> _Section:
+    named = names_hosts(status.hosts)
+
     def row(job: Job) -> list[Text]:
         since = job.started_at if job.state in ACTIVE_STATES else None
         age = span(max(0.0, status.now - (since or job.created_at))) + (" (overdue)" if job.overdue else "")
-        host = job.host if since and names_hosts(status.hosts) else ""
         return [
             text(job.id),
             text(job.trigger, "bold"),
             _state(job.state),
             text(age, ("red" if job.overdue else "")),
-            text(host),
+            *([text(job.host if since else "")] if named else []),
+            _timers(job, status.now),
         ]
 
     total = sum(status.job_counts[state] for state in UNFINISHED_STATES)
-    heads = ("id", "trigger", "state", "for", ("host" if names_hosts(status.hosts) else ""))
-    return _Section("Jobs", _tally(status.job_counts), heads, list(map(row, status.jobs)), total, range(1))
+    heads = ("id", "trigger", "state", "for", *(["host"] if named else []), "")
+    return _Section("Jobs", _tally(status.job_outcomes), heads, list(map(row, status.jobs)), total, range(1))
 
 
 def _hosts(status: Status) -> _Section:
@@ -143,7 +158,7 @@ def _alerts(status: Status) -> _Section:
     return _Section("Recent alerts", Text(), (), rows, len(rows))
 
 
-def _heading(status: Status, *, hints: bool) -> Iterator[Text]:
+def _heading(status: Status, most: int, *, hints: bool) -> Iterator[Text]:
     clock = f"{when(status.now, times.zone(status.timezone))} {status.timezone}"
     yield Text.assemble(("rpatrig", "bold"), "  ", clock, "  ", text(status.database, "dim"))
     connected = [each for each in status.hosts if each.status == HostStatus.CONNECTED]
@@ -151,10 +166,12 @@ def _heading(status: Status, *, hints: bool) -> Iterator[Text]:
         line = Text() if status.problems else Text.assemble(("✓ All is well", "bold green"), "   ")
         load = _load(sum(each.busy for each in connected), sum(each.runtimes for each in connected))
         yield line + Text.assemble(f"Last pass {relative(status.last_pass_at, status.now)}   ", load, " runtimes")
-    for problem in status.problems:
+    for problem in status.problems[:most]:
         yield text(f"✗ {problem.message}", "bold red")
         if hints:
             yield text(f"  {problem.hint}", "dim")
+    if (more := len(status.problems) - most) > 0:
+        yield Text(f"  and {more:,} more (see `rpatrig status --check`)", "red")
 
 
 def _table(section: _Section, rows: list[list[Text]], width: int) -> Table:
@@ -199,20 +216,19 @@ def draw(status: Status, width: int, height: int | None = None) -> RenderableTyp
     sections = [make(status) for make in (_hosts, _triggers, _queues, _jobs, _alerts)]
     sections = [section for section in sections if section.rows or section.summary]
     roomy = height is None or height >= 30
-    heading = list(_heading(status, hints=roomy))
+    heading = list(_heading(status, min(_PROBLEMS, max(1, height // 8)) if height else _PROBLEMS, hints=roomy))
     for line in heading if height else heading[:1]:
         line.truncate(width, overflow="ellipsis")
     parts: list[RenderableType] = [*heading]
-    room = 1000 if height is None else height - len(heading) - roomy * len(sections)
+    footer = [] if sum(status.trigger_counts) else [Text(), Text(_NO_TRIGGERS, "dim", no_wrap=True)]
+    room = 1000 if height is None else height - len(heading) - len(footer) - roomy * len(sections)
     for section, count in zip(sections, _share_out(sections, room), strict=True):
         more = Text((f"({count} of {section.total:,} shown)" if count < section.total else ""), "dim")
         title = Text("  ").join(part for part in (Text(section.title, "bold blue"), section.summary, more) if part)
         parts += [Text()] * roomy + [Rule(title, align="left", style="dim")]
         if count:
             parts.append(_table(section, section.rows[:count], width))
-    if not sum(status.trigger_counts):
-        parts += [Text(), Text("No triggers yet. See `rpatrig trigger add --help`.", "dim")]
-    return Group(*parts)
+    return Group(*parts, *footer)
 
 
 def watch(console: Console, look: Callable[[], Status]) -> None:

@@ -6,6 +6,7 @@ Each kind imports what it needs when it is asked for, so that a command loads no
 from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from rpatrig.engine.reports import queries, shapes
 from rpatrig.engine.transaction import Txn
@@ -16,6 +17,16 @@ from rpatrig.model.json_output import Document
 from rpatrig.model.options import TRIGGER
 from rpatrig.store import catalog, items
 from rpatrig.store.triggers import of_queue
+
+
+def last_result(trigger: Trigger, zone: ZoneInfo) -> Document:
+    """Return how a trigger's latest job went."""
+    return {
+        "last_state": trigger.last_result and trigger.last_result.state,
+        "last_result": trigger.last_result,
+        "last_ended_at": shapes.time(trigger.last_ended_at, zone),
+        "last_duration": shapes.seconds(trigger.last_duration),
+    }
 
 
 def _trigger(tx: Txn, trigger: Trigger) -> Document:
@@ -34,6 +45,7 @@ def _trigger(tx: Txn, trigger: Trigger) -> Document:
         "disabled_reason": trigger.disabled_reason,
         "packaged": bool(trigger.packaged),
         "next_fire_at": shapes.time(schedules.next_firing(tx, trigger), zone),
+        **last_result(trigger, zone),
     }
 
 
@@ -86,6 +98,20 @@ def definition(tx: Txn, record: Named) -> Document:
     """Return a definition's options, with what follows from them, such as a trigger's next firing."""
     extras = _EXTRAS.get(type(record))
     return shapes.settable(record, tx.zone) | (extras(tx, record) if extras else {})
+
+
+def in_full(tx: Txn, record: Named) -> Document:
+    """Return a definition for `show`, with what would cost too much in a list."""
+    document = definition(tx, record)
+    if isinstance(record, Trigger):
+        process = catalog.find(tx.db, Process, record.process)
+        runs = shapes.settable(process, tx.zone) if process else {}
+        document |= {key: runs.get(key) for key in ("command", "shell")}
+    elif isinstance(record, Queue):
+        from rpatrig.engine.reports import queue_estimate
+
+        document |= queue_estimate.as_json(tx, record.name)
+    return document
 
 
 def days(named_days: Mapping[date, str], first: date = date.min, last: date = date.max) -> list[Document]:

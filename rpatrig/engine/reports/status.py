@@ -13,7 +13,7 @@ from rpatrig.model.events import Event, Level
 from rpatrig.model.findings import Problem
 from rpatrig.model.jobs import Job
 from rpatrig.model.json_output import Document
-from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, JobState
+from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, JobState, Result
 from rpatrig.store import catalog, events, jobs, overview
 
 MOST_COUNTED = 100_000
@@ -41,8 +41,15 @@ class Status(NamedTuple):
     queue_count: int
     queues: list[tuple[str, dict[str, int]]]
     job_counts: dict[str, int]
+    timed_out: int  # of the stopped jobs
     jobs: list[Job]  # those that run, then those that wait
     alerts: list[Event]  # of the last day, latest first
+
+    @property
+    def job_outcomes(self) -> dict[str, int]:
+        """The jobs by state, with those that timed out apart from those that a person stopped."""
+        stopped = self.job_counts[JobState.STOPPED] - self.timed_out
+        return {**self.job_counts, Result.TIMED_OUT: self.timed_out, JobState.STOPPED: stopped}
 
 
 def _line(tx: Txn, trigger: Trigger) -> TriggerLine:
@@ -76,6 +83,7 @@ def status(tx: Txn, rows: int, *, every_queue: bool = False) -> Status:
         queue_count=overview.queue_count(tx.db),
         queues=overview.item_counts(tx.db) if every_queue else overview.busiest_queues(tx.db, rows, MOST_COUNTED + 1),
         job_counts=overview.job_counts(tx.db),
+        timed_out=overview.count_timed_out(tx.db),
         jobs=unfinished[:rows],
         alerts=[alert for alert in reversed(alerts) if alert.at > tx.now - times.DAY],
     )
@@ -107,5 +115,6 @@ def as_json(tx: Txn) -> Document:
         "triggers": found.trigger_counts._asdict(),
         "queues": [{"name": name, "counts": counts} for name, counts in found.queues],
         "jobs": found.job_counts,
+        "timed_out_jobs": found.timed_out,
         "alerts": [shapes.event(alert, zone) for alert in found.alerts],
     }
