@@ -24,6 +24,7 @@ FIRST_WORDS = (
     "pause",
     "unpause",
     "status",
+    "history",
     "ack",
     "alert",
     "agenda",
