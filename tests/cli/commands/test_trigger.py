@@ -5,7 +5,8 @@ def test_edit_changes_only_what_is_given(cli):
     cli("trigger", "add", "t", "--every", "1h", "--jobs", 2, "--input", "a=1", "--env", "A=1", "--", "true")
     before = cli.json("trigger", "show", "t")
     cli("trigger", "edit", "t", "--input", "b=2", "--env", "B=2", "--unset", "jobs", "--", "echo", "hi")
-    assert cli.json("trigger", "show", "t") == before | {"inputs": {"a": "1", "b": "2"}, "jobs": 1, "command": ["echo", "hi"]}
+    changed = {"inputs": {"a": "1", "b": "2"}, "jobs": 1, "command": ["echo", "hi"]}
+    assert cli.json("trigger", "show", "t") == before | changed
     process = cli.json("process", "edit", "t", "--unset", "env.A")
     assert (process["command"], process["env"]) == (["echo", "hi"], {"B": "2"})
 
