@@ -42,6 +42,12 @@ def holding(db: Database, now: float) -> list[Incident]:
     return _where(db, "held > 0 AND EXISTS (SELECT 1 FROM incidents WHERE held > 0 AND quiet_until <= ?)", (now,))
 
 
+def keep_in_step(db: Database, sent: Incident) -> None:
+    """Have the other incidents of its trigger stay quiet for as long as this one, so that they share their messages."""
+    sql = "UPDATE incidents SET step = ?, quiet_until = ? WHERE trigger = ? AND step > 0 AND quiet_until < ?"
+    db.run(sql, (sent.step, sent.quiet_until, sent.trigger, sent.quiet_until))
+
+
 def over(db: Database, only: Topic | None = None) -> list[Incident]:
     """Return the open incidents whose trigger, queue, host or calendar is well again."""
     clause = f"recovered_at IS NULL AND kind IN {literals(RECOVERING)} AND {_IS_WELL}"

@@ -178,7 +178,7 @@ def test_json_has_the_documented_keys(shared_cli):
         (cli.json("events")[0], "at level kind message trigger count"),
     ]:
         assert set(keys.split()) <= document.keys()
-    assert cli.json("item", "show", 1)["deadline"] == "2027-03-02T00:00:00+01:00"
+    assert cli.json("item", "show", 1)["deadline"] == "2027-03-02T23:59:59+01:00"
     calendar = cli.json("calendar", "show", "BankHoliday")
     assert (calendar["days"], calendar["working_days"]) == ([], [{"date": "2027-03-06", "name": "Stocktaking"}])
 

@@ -6,6 +6,7 @@ from rpatrig.engine.reports import shapes
 from rpatrig.engine.scheduler import pause
 from rpatrig.engine.setup import processes
 from rpatrig.model import times
+from rpatrig.store import jobs
 from rpatrig.system import surroundings
 
 
@@ -26,8 +27,7 @@ def test_each_act_names_the_person_behind_sudo_and_outlasts_the_history(world, m
     world.edit_trigger("pay", shell="./pay.sh")
     world.do(processes.edit, "pay", {"umask": "077"})
     world.do(pause.set_paused, None, paused=True)
-    for job in world.jobs():
-        world.do(job_control.stop, job.id) if job.ended_at is None else None
+    world.do(job_control.stop, 1)
     for when in ("100d", "1d", "1m"):
         world.tick(when)
 
@@ -42,4 +42,4 @@ def test_each_act_names_the_person_behind_sudo_and_outlasts_the_history(world, m
     ]
     assert f"everything was paused{who}" in [each.message for each in world.events(kind="audit")]
     shown = shapes.item(world.item(1), times.zone("UTC"))
-    assert (world.jobs(), shown["trigger"], shown["ended_at"]) == ([], "pay", "2027-03-01T08:00:00+00:00")
+    assert (jobs.find(world.db, 1), shown["trigger"], shown["ended_at"]) == (None, "pay", "2027-03-01T08:00:00+00:00")

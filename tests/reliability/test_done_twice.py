@@ -60,7 +60,7 @@ def test_an_item_cut_off_by_kill_after_is_not_retried_and_raises_an_alert(world,
     fill(world, cli, 2, {"retries": 1}, each_item=True, kill_after="1s", shell=body)
     cli("tick", "--wait")
     assert (cli.lines("paid"), world.counts("q")) == (["1", "2"], {"successful": 1, "abandoned": 1})
-    assert (world.states(), alerts(world)) == (["stopped"], ["item-abandoned"])
+    assert (world.states(), alerts(world)) == (["stopped"], ["item-abandoned", "job-timed-out"])
 
 
 @pytest.mark.parametrize("retry_abandoned", [False, True])

@@ -31,8 +31,10 @@ def send_repeats(tx: Txn) -> None:
     for group in _grouped(incidents.holding(tx.db, tx.now), lambda each: each.trigger or each.topic):
         if any(each.quiet_until <= tx.now for each in group):
             tx.send(max(each.held_event or 0 for each in group), group)
-            for incident in group:
-                incidents.save(tx.db, alert_pacing.after_message(incident, tx.now))
+            sent = [alert_pacing.after_message(each, tx.now) for each in group]
+            for incident in sent:
+                incidents.save(tx.db, incident)
+            incidents.keep_in_step(tx.db, max(sent, key=lambda each: each.quiet_until))
 
 
 def _is_flapping(tx: Txn, incident: Incident) -> bool:

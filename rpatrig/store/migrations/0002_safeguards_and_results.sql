@@ -137,6 +137,7 @@ CREATE TABLE incidents (
     PRIMARY KEY (noun, name, kind)
 );
 CREATE INDEX incidents_open ON incidents (noun, kind) WHERE recovered_at IS NULL;
+CREATE INDEX incidents_by_trigger ON incidents (trigger);
 CREATE INDEX incidents_holding ON incidents (quiet_until) WHERE held > 0;
 
 -- SQLite can add a check only with a column, or by writing the whole table again. These columns stay NULL.

@@ -39,7 +39,7 @@ def test_orchestrators_columns_become_the_items_own(cli):
     text = "Reference;priority;Deadline;Konto\r\nA-1;High;24.12.2090;007\r\n"
     cli("queue", "bulk-add", "q", "-", stdin=text)
     [item] = cli.json("item", "list", "q", "--reference", "A-1")
-    assert (item["priority"], item["deadline"], item["data"]) == ("high", "2090-12-24T00:00:00+01:00", {"Konto": "007"})
+    assert (item["priority"], item["deadline"], item["data"]) == ("high", "2090-12-24T23:59:59+01:00", {"Konto": "007"})
 
 
 def test_a_duplicate_with_other_data_is_named(cli):

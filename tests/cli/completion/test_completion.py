@@ -119,7 +119,7 @@ def test_each_kind_of_name_comes_from_the_database(shared_cli):
         ("trigger add x --no-r", ["--no-reassess"]),
         ("trigger add x --on-holiday ", ["skip", "next", "previous"]),
         ("trigger add x --timezone Europe/Ber", ["Europe/Berlin"]),
-        ("trigger edit x --unset max", ["max-log", "max-jobs", "max-wait"]),
+        ("trigger edit x --unset max", ["max-log", "max-running", "max-jobs", "max-wait"]),
         ("settings set pending-jobs-strategy ", ["true", "false"]),
         ("item list q --state f", ["failed"]),
         ("job list --state f", ["faulted"]),

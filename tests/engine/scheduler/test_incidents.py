@@ -34,7 +34,7 @@ def test_a_trigger_that_flaps_recovers_only_once_it_stays_well(watched):
     assert kinds == ["job-faulted", "recovered"] * 2 + ["job-faulted"] * 2 + ["recovered"]
 
 
-def test_a_two_hour_outage_of_a_queues_system_sends_five_messages_and_delays_no_other(watched):
+def test_a_two_hour_outage_of_a_queues_system_sends_three_messages_and_delays_no_other(watched):
     watched.add_trigger("pay", queue="q")
     watched.add_trigger("backup", every="1w")
     watched.add_items("q", 100)
