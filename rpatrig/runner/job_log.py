@@ -11,9 +11,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from rpatrig.model import values
+from rpatrig.runner.log_index import IndexWriter
 from rpatrig.system.secrets import Secrets
 
 TAIL_BYTES = 16 * 1024
+OUTPUT, ERROR = 1, 2  # the streams; where they share a pipe, all is OUTPUT
 _CHUNK = 1 << 20
 _MOST_MOVED = 8 << 20  # The end that is kept passes through memory.
 _NOTICE = re.compile(rb"\n\[rpatrig: ([0-9,]+) bytes left out here \(--max-log [^)\n]+\)\]\n")
@@ -28,6 +30,15 @@ class Gap(NamedTuple):
     start: int
     end: int
     left_out: int
+
+
+class Piece(NamedTuple):
+    """Bytes of a log, and their positions in all that the job wrote."""
+
+    start: int
+    end: int
+    data: bytes
+    is_notice: bool = False  # it stands for the bytes at those positions
 
 
 def _notice(left_out: int, why: str) -> bytes:
@@ -49,12 +60,36 @@ def _find_gap(file: int, limit: int) -> Gap | None:
     return Gap(start + match.start(), start + match.end(), int(match[1].replace(b",", b""))) if match else None
 
 
+def _extent(size: int, gap: Gap | None) -> tuple[int, range]:
+    if not gap:
+        return size, range(0)
+    return size - gap.end + gap.start + gap.left_out, range(gap.start, gap.start + gap.left_out)
+
+
 def _open(path: str, flags: int = 0) -> int:
     return os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | flags, 0o600)
 
 
+def _put(file: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(file, data) :]
+
+
+def _made_again(removed: int, file: int) -> int:
+    at = 0
+    try:
+        while chunk := os.pread(removed, _CHUNK, at):
+            _put(file, chunk)
+            at += len(chunk)
+    except OSError:
+        os.close(file)
+        raise
+    os.close(removed)
+    return file
+
+
 class LogWriter:
-    def __init__(self, path: str, limit: int, secrets: Secrets, *, new: bool = False) -> None:
+    def __init__(self, path: str, limit: int, secrets: Secrets, index: str | None = None, *, new: bool = False) -> None:
         self._path, self._limit, self._secrets = path, limit, secrets
         try:
             self._file = _open(path, os.O_EXCL if new else 0)
@@ -63,13 +98,29 @@ class LogWriter:
             self._file = _open(path)
         self._until_space_check = TAIL_BYTES
         self._withheld_bytes, self._withheld = 0, b""
-        self.latest = b""  # the end of what was written since this was last cleared
+        self._index = IndexWriter(index, limit, new=new)
+        self.latest = {OUTPUT: b"", ERROR: b""}  # the end of what each stream wrote for the present item
 
-    def write(self, data: bytes, *, final: bool = False) -> None:
+    def begin_item(self, item: int, attempt: int = 0) -> None:
+        """Count what is written from now on as this attempt's."""
+        self.latest = {OUTPUT: b"", ERROR: b""}
+        self._note(0, (item, attempt))
+
+    def _note(self, length: int, claim: tuple[int, int] | None = None) -> None:
+        with suppress(OSError):
+            end, cut_out = _extent(os.fstat(self._file).st_size, _find_gap(self._file, self._limit))
+            self._index.note(end, length, cut_out, claim)
+
+    def end_streams(self) -> None:
+        """Write the ends that were held back because they might have begun a secret."""
+        for stream in (OUTPUT, ERROR):
+            self.write(b"", stream=stream, final=True)
+
+    def write(self, data: bytes, *, stream: int = OUTPUT, final: bool = False) -> None:
         """Add output. It never fails: with no room, the end is held in memory and the rest is counted."""
-        if not (data := self._secrets.mask_stream(data, final=final)):
+        if not (data := self._secrets.mask_stream(data, final=final, stream=stream)):
             return
-        self.latest = (self.latest + data)[-TAIL_BYTES:]
+        self.latest[stream] = (self.latest[stream] + data)[-TAIL_BYTES:]
         has_room = not self._withheld_bytes
         if self._until_space_check <= 0:
             self._until_space_check = _SPACE_CHECKED_EVERY
@@ -78,6 +129,7 @@ class LogWriter:
         self._until_space_check -= len(data)
         with suppress(OSError):
             if has_room and not self._withheld_bytes:
+                self._note(len(data))  # First, so that whoever follows the log finds no line without its time.
                 self._append(data)
                 return
         self._withheld_bytes += len(data)
@@ -92,6 +144,7 @@ class LogWriter:
 
     def close(self) -> None:
         self.flush()
+        self._index.close()
         os.close(self._file)
 
     def _has_room(self) -> bool:
@@ -100,13 +153,9 @@ class LogWriter:
             return disk.f_bavail * disk.f_frsize >= min(_SPARED, disk.f_blocks * disk.f_frsize // 4)
         return True
 
-    def _put(self, data: bytes) -> None:
-        while data:
-            data = data[os.write(self._file, data) :]
-
     def _append(self, data: bytes) -> None:
         room = max(0, self._limit - os.fstat(self._file).st_size) if data else 0
-        self._put(data[:room])
+        _put(self._file, data[:room])
         if rest := data[room:]:
             self._cut_middle(rest)
 
@@ -121,44 +170,52 @@ class LogWriter:
         kept = kept[kept.find(b"\n", 0, line) + 1 :]
         left_out = gap.left_out + size - gap.end + len(rest) - len(kept)
         os.ftruncate(self._file, gap.start)
-        self._put(_limit_notice(left_out, self._limit) + kept)
+        _put(self._file, _limit_notice(left_out, self._limit) + kept)
 
     def restore(self) -> None:
-        """Make the file again, with what it held, if it was removed."""
+        """Make the files again, with what they held, if they were removed."""
         if not os.path.lexists(self._path):
-            removed, self._file = self._file, _open(self._path)
-            at = 0
-            while chunk := os.pread(removed, _CHUNK, at):
-                self._put(chunk)
-                at += len(chunk)
-            os.close(removed)
+            self._file = _made_again(self._file, _open(self._path))
+        if (index := self._index).path and index.file >= 0 and not os.path.lexists(index.path):
+            index.file = _made_again(index.file, os.open(index.path, os.O_RDWR | os.O_CREAT, 0o600))
 
 
 class LogReader:
-    """Reads what is new in a log, also while its middle is being cut out."""
+    """Reads a log by positions in all that the job wrote, also while its middle is being cut out."""
 
     def __init__(self, path: str, limit: int) -> None:
         self._path, self._limit = path, limit
-        self.position = 0  # in all that the job wrote
 
-    def _next(self, file: int, gap: Gap | None) -> tuple[bytes, int]:
-        at = self.position
-        if gap and gap.start <= at < gap.start + gap.left_out:
-            return _limit_notice(gap.start + gap.left_out - at, self._limit), gap.start + gap.left_out
-        if gap and at > gap.start:
-            chunk = os.pread(file, _CHUNK, at - gap.left_out + gap.end - gap.start)
-        else:
-            chunk = os.pread(file, min(_CHUNK, gap.start - at) if gap else _CHUNK, at)
-        return chunk, at + len(chunk)
-
-    def read(self) -> Iterator[bytes]:
+    def extent(self) -> tuple[int, range]:
+        """Return the position of its end, and the positions that are cut out."""
         with suppress(FileNotFoundError), open(self._path, "rb") as log:
             while True:
+                gap, size = _find_gap(log.fileno(), self._limit), os.fstat(log.fileno()).st_size
+                if gap == _find_gap(log.fileno(), self._limit):
+                    return _extent(size, gap)
+        return 0, range(0)
+
+    def _piece(self, file: int, gap: Gap | None, at: int, stop: int) -> Piece:
+        if gap and gap.start <= at < gap.start + gap.left_out:
+            end = min(stop, gap.start + gap.left_out)
+            if end == gap.start + 1:  # The cut takes the line break of the last line before it.
+                return Piece(at, end, b"\n")
+            return Piece(at, end, _limit_notice(end - at, self._limit), is_notice=True)
+        most = min(_CHUNK, stop - at)
+        if gap and at > gap.start:
+            data = os.pread(file, most, at - gap.left_out + gap.end - gap.start)
+        else:
+            data = os.pread(file, min(most, gap.start - at) if gap else most, at)
+        return Piece(at, at + len(data), data)
+
+    def read(self, start: int, stop: int) -> Iterator[Piece]:
+        with suppress(FileNotFoundError), open(self._path, "rb") as log:
+            while start < stop:
                 gap = _find_gap(log.fileno(), self._limit)
-                chunk, position = self._next(log.fileno(), gap)
+                piece = self._piece(log.fileno(), gap, start, stop)
                 if gap != _find_gap(log.fileno(), self._limit):
                     continue
-                if not chunk:
+                if not piece.data:
                     return
-                self.position = position
-                yield chunk
+                start = piece.end
+                yield piece

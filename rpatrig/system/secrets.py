@@ -59,7 +59,7 @@ class Secrets:
         self._stamps: dict[str, object] = dict.fromkeys(files)
         self._spellings: set[bytes] = set()
         self._pattern: re.Pattern[bytes] | None = None
-        self._held = b""
+        self._held: dict[int, bytes] = {}  # by stream
         self._learn(self._given)
 
     @classmethod
@@ -108,12 +108,12 @@ class Secrets:
             return text
         return self._pattern.sub(MASK, text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
 
-    def mask_stream(self, data: bytes, *, final: bool = False) -> bytes:
+    def mask_stream(self, data: bytes, *, final: bool = False, stream: int = 1) -> bytes:
         """Mask the next part of a stream. An end that may begin a secret is held back until more comes."""
         self._refresh()
         if not self._pattern:
             return data
-        data = self._held + data
+        data = self._held.get(stream, b"") + data
         settled = len(data) if final else self._start_of_unfinished(data)
         parts, at = [], 0
         for match in self._pattern.finditer(data):
@@ -121,7 +121,7 @@ class Secrets:
                 break
             parts += [data[at : match.start()], MASK]
             at = match.end()
-        self._held = data[max(at, settled) :]
+        self._held[stream] = data[max(at, settled) :]
         return b"".join([*parts, data[at:settled]])
 
     def _start_of_unfinished(self, data: bytes) -> int:

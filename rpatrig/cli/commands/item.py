@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from rpatrig.cli import invocation, output
+from rpatrig.cli.logs.options import Follow, Grep, JsonPieces, Tail, Timestamps, View, pattern_of
 from rpatrig.cli.output import Listing
 from rpatrig.cli.parsing import (
     NOTHING_TO_DO,
@@ -161,6 +162,22 @@ def show(item_id: Annotated[int, id_argument()], as_json: Json = False) -> None:
     if len(history) > (document["state"] != ItemState.NEW):
         print()
         output.table(history, ("attempt", "state", "job", "claimed_at", "failure", "reason"))
+
+
+@commands.add("logs", "rpatrig item logs 17 --tail 20")
+def logs(
+    item_id: Annotated[int, id_argument()],
+    follow: Follow = False,
+    tail: Tail = None,
+    grep: Grep = None,
+    timestamps: Timestamps = False,
+    as_json: JsonPieces = False,
+) -> None:
+    """Print what each attempt at an item wrote, under --each-item. Exits 1 if none of that is known."""
+    from rpatrig.cli.logs import of_item
+
+    if not of_item.show(item_id, View(follow, tail, pattern_of(grep), timestamps, as_json)):
+        raise typer.Exit(1)
 
 
 @commands.add("retry", "rpatrig item retry 17 18\nrpatrig item retry --queue invoices --state failed")

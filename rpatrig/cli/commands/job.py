@@ -1,26 +1,22 @@
 """`rpatrig job`."""
 
-import codecs
-import re
 import sys
 from typing import Annotated
 
 import typer
 
 from rpatrig.cli import invocation, output
+from rpatrig.cli.logs.options import Follow, Grep, JsonPieces, Tail, Timestamps, View, pattern_of
 from rpatrig.cli.output import Listing
-from rpatrig.cli.parsing import Commands, Json, choices, filter_option, id_argument, text_option
+from rpatrig.cli.parsing import LARGEST_ID, Commands, Json, argument, choices, filter_option, id_argument, text_option
 from rpatrig.engine.jobs import job_control
 from rpatrig.engine.jobs.suspend_self import suspend_self
-from rpatrig.engine.reports import queries, shapes
-from rpatrig.engine.transaction import Txn
-from rpatrig.model import json_output, times
+from rpatrig.engine.reports import log_queries, queries, shapes
+from rpatrig.model import times
 from rpatrig.model.json_output import Document
-from rpatrig.model.states import ACTIVE_STATES, FINAL_STATES, WAITING_STATES, JobState
+from rpatrig.model.states import FINAL_STATES, WAITING_STATES, JobState
 from rpatrig.model.wording import quoted
 from rpatrig.runner import stop_jobs
-from rpatrig.runner.job_log import LogReader
-from rpatrig.runner.posix import run_files
 from rpatrig.runner.posix.recovery import note_suspension
 
 commands = Commands("Inspect and control the runs of processes.", "rpatrig job list --state faulted --since 1d")
@@ -68,59 +64,29 @@ def show(job_id: Id, as_json: Json = False) -> None:
     output.show(document if as_json else _for_people(document), as_json=as_json)
 
 
-class _LogCopier:
-    """Copies what is new in a job's log. Off a terminal the bytes go out untouched."""
-
-    def __init__(self, job_id: int, *, as_json: bool) -> None:
-        self._job_id, self._as_json = job_id, as_json
-        workdir, job = invocation.read(lambda tx: (queries.work_directory(tx), queries.job(tx, job_id)))
-        self._reader = LogReader(run_files.log_path(workdir, job_id), job.max_log)
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self.copied = 0
-
-    def copy(self) -> None:
-        if queries.job(invocation.engine(), self._job_id).started_at is None:
-            return  # A file of that name would be from before a restore.
-        for chunk in self._reader.read():
-            self.copied += len(chunk)
-            self.write(chunk)
-
-    def write(self, chunk: bytes) -> None:
-        if self._as_json:
-            chunk = f"{json_output.to_json({'id': self._job_id, 'text': self._decoder.decode(chunk)})}\n".encode()
-        elif sys.stdout.isatty():
-            parts = re.split(r"(\r?\n|\t)", self._decoder.decode(chunk))
-            chunk = "".join(part if at % 2 else output.safe(part) for at, part in enumerate(parts)).encode()
-        sys.stdout.buffer.write(chunk)
-        sys.stdout.flush()
-
-
-@commands.add("logs", "rpatrig job logs 12 --follow")
+@commands.add("logs", "rpatrig job logs 12 --follow\nrpatrig job logs report --grep ERROR --tail 20 --timestamps")
 def logs(
-    job_id: Id,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the job ends.")] = False,
-    as_json: Annotated[
-        bool, typer.Option("--json", help='Print a line of JSON for each piece, with its "text".')
-    ] = False,
+    which: Annotated[str, argument("ID|TRIGGER", "A job, or a trigger for its latest job.")],
+    follow: Follow = False,
+    tail: Tail = None,
+    grep: Grep = None,
+    timestamps: Timestamps = False,
+    item: Annotated[
+        int | None, typer.Option(metavar="ITEM_ID", min=0, max=LARGEST_ID, help="Only this item's part (--each-item).")
+    ] = None,
+    as_json: JsonPieces = False,
 ) -> None:
     """Print what a job wrote to its standard output and error."""
-    copier = _LogCopier(job_id, as_json=as_json)
+    from rpatrig.cli.logs import of_item, of_job
 
-    def has_stopped_writing(tx: Txn) -> bool:
-        return queries.job(tx, job_id).state in (*FINAL_STATES, JobState.SUSPENDED)
-
-    if follow:
-        invocation.wait_until(has_stopped_writing, copier.copy)
-    else:
-        copier.copy()
-    tx = invocation.view()
-    job = queries.job(tx, job_id)
-    if job.log_tail and not copier.copied:
-        copier.write(job.log_tail.encode())
-    elif job.state in ACTIVE_STATES and job_control.ran_elsewhere(tx, job):
-        output.say(f"Job {job.id} is running on host {quoted(job.host)}. The end of its log is stored when it ends.")
-    elif not copier.copied and (job.state in WAITING_STATES or job.reason):
-        output.say(f"Job {job.id} has no output. It is {job.state}" + (f": {job.reason}" if job.reason else "."))
+    view = View(follow, tail, pattern_of(grep), timestamps, as_json)
+    job = invocation.read(lambda tx: log_queries.job_named(tx, which))
+    if which.lstrip("0") != str(job.id) and sys.stderr.isatty():
+        output.say(f"Job {job.id} of trigger {quoted(job.trigger)} ({job.result or job.state}):")
+    if item is None:
+        of_job.show(job.id, view)
+    elif not of_item.show(item, view, job.id):
+        raise typer.Exit(1)
 
 
 @commands.add("wait", "rpatrig job wait $(rpatrig trigger start-now report)")

@@ -16,8 +16,8 @@ _PIPE_HOLDS = 4096  # bytes that fit any system's pipe without a reader
 
 
 class Command:
-    def __init__(self, process: Process, user: User, variables: dict[str, str], log: int) -> None:
-        self._argv, self._cwd, self._variables, self._log = process.argv, process.cwd, variables, log
+    def __init__(self, process: Process, user: User, variables: dict[str, str], pipes: list[int]) -> None:
+        self._argv, self._cwd, self._variables, self._pipes = process.argv, process.cwd, variables, pipes
         self._umask = process.umask
         self._executable = _found_on(variables["PATH"], self._argv[0])
         self._identity: dict[str, Any] = {}
@@ -34,8 +34,8 @@ class Command:
                 self._argv,
                 executable=self._executable,
                 stdin=source,
-                stdout=self._log,
-                stderr=self._log,
+                stdout=self._pipes[0],
+                stderr=self._pipes[-1],
                 cwd=self._cwd,
                 env=self._variables | variables if variables else self._variables,
                 process_group=0,

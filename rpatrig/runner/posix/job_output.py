@@ -15,6 +15,11 @@ def storable(text: str) -> str:
     return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
 
 
+def last_line(written: bytes) -> str:
+    """Return the last line that is not blank, fit to be an item's reason."""
+    return storable(written.decode(errors="replace")).strip().rpartition("\n")[2][-500:]
+
+
 def read_tail(path: str) -> str:
     """Return the end of a log, fit to be stored."""
     try:

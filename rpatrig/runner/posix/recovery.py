@@ -57,7 +57,7 @@ def inspect(job: Job, files: RunFiles, installation: str) -> RunStatus:
     """Find out what has become of a job's run. One that is alive is also stopped or killed, if that is due."""
     has_pipe = os.path.exists(files.pipe)
     if fifo.send(files.pipe, _REQUESTS.get(job.state, b"")):
-        is_blocked = fifo.is_full(files.log_pipe)
+        is_blocked = any(map(fifo.is_full, files.log_pipes))
         if is_blocked or job.state != JobState.RUNNING or job.stop_after or job.kill_after:
             known = files.read()
             if (request := _due(job, known).what) or is_blocked:

@@ -47,9 +47,14 @@ def log_path(workdir: str, job_id: int) -> str:
     return f"{workdir}/logs/{job_id}.log"
 
 
+def index_path(workdir: str, job_id: int) -> str:
+    return f"{workdir}/logs/{job_id}.index"
+
+
 def files_kept_for(workdir: str, job_id: int) -> list[str]:
     """Return the files that outlast a job's runs, until it is pruned."""
-    return [log_path(workdir, job_id), f"{log_path(workdir, job_id)}.earlier", f"{workdir}/ended/{job_id}.journal"]
+    log = log_path(workdir, job_id)
+    return [log, f"{log}.earlier", index_path(workdir, job_id), f"{workdir}/ended/{job_id}.journal"]
 
 
 def _changed_since(paths: Sequence[str], at: float | None) -> bool:
@@ -66,8 +71,8 @@ class RunFiles:
         self.pipe = f"{stem}.pipe"
         self.journal = f"{stem}.journal"
         self.output = f"{stem}.output"
-        self.log_pipe = f"{stem}.log-pipe"
-        self.log, _, self._ended = files_kept_for(workdir, job.id)
+        self.log_pipes = [f"{stem}.log-pipe", f"{stem}.error-pipe"]  # the second only under --each-item
+        self.log, _, self.index, self._ended = files_kept_for(workdir, job.id)
 
     def _make_directories(self) -> None:
         if not all(os.path.isdir(f"{self.workdir}/{directory}") for directory in _DIRECTORIES):
@@ -159,7 +164,7 @@ class RunFiles:
 
             shutil.rmtree(known.scratch, ignore_errors=True)
         with logged(self.workdir, f"tidy up {self.journal}", OSError):
-            for path in (self.output, self.log_pipe, self.pipe):
+            for path in (self.output, *self.log_pipes, self.pipe):
                 with suppress(FileNotFoundError):
                     os.unlink(path)
             with suppress(FileNotFoundError):

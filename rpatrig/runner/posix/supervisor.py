@@ -21,6 +21,7 @@ from rpatrig.model.jobs import Ending
 from rpatrig.model.states import EndKind, Failure
 from rpatrig.model.wording import counted
 from rpatrig.runner import environment
+from rpatrig.runner.job_log import ERROR, OUTPUT
 from rpatrig.runner.posix import detach, job_output, recovery
 from rpatrig.runner.posix.command import Command, exit_status, was_cut_off
 from rpatrig.runner.posix.journal import Journal
@@ -180,7 +181,10 @@ class Supervisor:
         try:
             user = users.to_run_as(self._launch.account.os_user)
             own, self._secrets = environment.own_variables(self._launch)
-            self._log_pipe = LogPipe(self._files, job.max_log, self._secrets, user.uid, new=job.resume_at is None)
+            each_item = bool(self._process.each_item) and job.queue is not None
+            self._log_pipe = LogPipe(
+                self._files, job.max_log, self._secrets, user.uid, new=job.resume_at is None, each_item=each_item
+            )
             self._output, self._owner = self._output_path(user), user.uid
             if not self._process.each_item:
                 self._journal = self._journal._replace(output=self._output, owner=self._owner)
@@ -259,11 +263,12 @@ class Supervisor:
     def _wait(self, until: float) -> None:
         """Wait for anything to happen, but no longer than this, and deal with it."""
         until = min(until, self._check_files_at, inf if self._stopping else self._stop_at)
-        sources: list[int | LogPipe] = [*self._pipes, self._woken, *filter(None, [self._log_pipe])]
+        readers = self._log_pipe.readers if self._log_pipe else []
+        sources = [*self._pipes, self._woken, *readers]
         ready, _, _ = select.select(sources, [], [], max(0.0, until - time.monotonic()))
         if self._woken in ready:
             fifo.receive(self._woken)
-        if self._log_pipe and (self._log_pipe in ready or not ready):
+        if self._log_pipe and (not ready or any(reader in ready for reader in readers)):
             self._log_pipe.empty()
         if time.monotonic() >= self._check_files_at:
             self._restore_files()
@@ -351,7 +356,8 @@ class Supervisor:
             variables |= {"RPATRIG_RESUMED": "", "RPATRIG_RESUMED_BY": ""}
             with self._logged("remove the output", OSError), suppress(FileNotFoundError):
                 os.unlink(self._output)
-        self._log_pipe.log.latest, self._files_were_removed = b"", False
+        self._files_were_removed = False
+        self._log_pipe.log.begin_item(item.id, item.attempts)
         code, words = exit_status(self._run_command(command, variables, f"{item.data}\n".encode()))
         self._log_pipe.empty(final=True)
         output, remark = self._take_output()
@@ -362,8 +368,8 @@ class Supervisor:
         if self._timed_out:
             limit = times.format_duration(self._process.item_timeout or 0)
             return Outcome(Failure.INTERRUPTED, f"killed after {limit} (--item-timeout)")
-        said = job_output.storable(self._log_pipe.log.latest.decode(errors="replace"))
-        last_words = said.strip().rpartition("\n")[2][-500:]
+        said = self._log_pipe.log.latest
+        last_words = job_output.last_line(said[ERROR]) or job_output.last_line(said[OUTPUT])
         reason = f"{words}: {last_words}" if last_words else words
         if code == BUSINESS_FAILURE:
             return Outcome(Failure.BUSINESS, reason, output)

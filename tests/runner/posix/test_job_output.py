@@ -59,6 +59,10 @@ def log_of(cli):
     return path.read_bytes()
 
 
+def read(log, start):
+    return b"".join(piece.data for piece in log.read(start, log.extent()[0]))
+
+
 def kill(*pids):
     for pid in pids:
         os.kill(pid, signal.SIGKILL)
@@ -77,7 +81,7 @@ def test_any_writes_keep_the_start_and_the_end_within_the_limit_and_the_counts_a
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "1.log")
         writers, follower = [LogWriter(str(path), limit, Secrets())], LogReader(str(path), limit)
-        written = followed = b""
+        written, followed, seen = b"", b"", 0
         for size, another_takes_over, is_read in steps:
             if another_takes_over:
                 writers.append(LogWriter(str(path), limit, Secrets()))
@@ -86,9 +90,9 @@ def test_any_writes_keep_the_start_and_the_end_within_the_limit_and_the_counts_a
             written += chunk
             assert_keeps_both_ends(path.read_bytes(), written, limit)
             if is_read:
-                followed += b"".join(follower.read())
-        assert_accounts_for(followed + b"".join(follower.read()), written)
-        assert b"".join(LogReader(str(path), limit).read()) == path.read_bytes()
+                followed, seen = followed + read(follower, seen), len(written)
+        assert_accounts_for(followed + read(follower, seen), written)
+        assert read(follower, 0) == path.read_bytes()
         for writer in writers:
             os.close(writer._file)
 

@@ -1,0 +1,1 @@
+"""`job logs` and `item logs`."""
