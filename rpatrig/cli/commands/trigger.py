@@ -32,6 +32,7 @@ commands = Commands(
 )
 Name = Annotated[str, argument("TRIGGER")]
 Names = Annotated[list[str], argument("TRIGGER...")]
+Inputs = Annotated[list[str] | None, text_option("KEY=VALUE", "Override an input.", "--input")]
 _OPTIONS = TRIGGER | OWN_PROCESS
 _ADD_EXAMPLE = """\
 rpatrig trigger add report --cron "0 9 * * *" --calendar holidays -- ./report.sh
@@ -127,7 +128,7 @@ def disable(names: Names, as_json: Json = False) -> None:
 @commands.add("start-now", "rpatrig trigger start-now report --for 2027-03-01T09:00")
 def start_now(
     name: Name,
-    inputs: Annotated[list[str] | None, text_option("KEY=VALUE", "Override an input.", "--input")] = None,
+    inputs: Inputs = None,
     scheduled_for: Annotated[str | None, text_option("TIME", "The missed time to make up for.", "--for")] = None,
     force: Annotated[bool, typer.Option("--force", help="Ignore the strategy and --max-jobs.")] = False,
     as_json: Json = False,

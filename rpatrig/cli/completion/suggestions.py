@@ -18,14 +18,14 @@ from rpatrig.cli import app
 from rpatrig.engine import installation
 from rpatrig.engine.reports import queries
 from rpatrig.model import options
-from rpatrig.model.definitions import KINDS, noun
+from rpatrig.model.definitions import KINDS, Trigger, noun
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.events import EventKind
 from rpatrig.model.states import ITEM_STATES, JobState
 from rpatrig.system import surroundings
 
 _MARKER = "\0"  # No shell can pass one.
-_NAMED = {noun(kind).upper(): kind for kind in KINDS}
+_NAMED = {noun(kind).upper(): kind for kind in KINDS} | {"ID|TRIGGER": Trigger}
 _DIRECTORY_OPTIONS = {"--cwd", "--package"}
 _FILES = {"FILE", "PATH"}
 

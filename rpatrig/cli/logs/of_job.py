@@ -1,5 +1,7 @@
 """Printing a job's whole log."""
 
+from collections.abc import Callable
+
 from rpatrig.cli import invocation, output
 from rpatrig.cli.logs.options import View
 from rpatrig.cli.logs.printer import Printer
@@ -15,17 +17,15 @@ from rpatrig.runner.log_lines import StoredTail
 from rpatrig.runner.posix import run_files
 
 
-def stream(job_id: int) -> Job:
-    """Copy a job's log to standard output until the job ends or is suspended, and return the job as it is then."""
-    return show(job_id, View(follow=True))
-
-
 def has_stopped_writing(tx: Txn, job_id: int) -> bool:
     return queries.job(tx, job_id).state in (*FINAL_STATES, JobState.SUSPENDED)
 
 
-def show(job_id: int, view: View) -> Job:
-    """Print a job's log, or its stored end if the file is not here, and return the job."""
+def show(job_id: int, view: View, meanwhile: Callable[[], None] | None = None) -> Job:
+    """Print a job's log, or its stored end if the file is not here, and return the job.
+
+    `meanwhile` is called again and again while the log is followed. Its caller says how the job ended.
+    """
     workdir, job = invocation.read(lambda tx: (queries.work_directory(tx), queries.job(tx, job_id)))
     log, printer = LogReader(run_files.log_path(workdir, job_id), job.max_log), Printer(view, {"id": job_id})
     seen = 0
@@ -39,9 +39,14 @@ def show(job_id: int, view: View) -> Job:
             index = Index(run_files.index_path(workdir, job_id) if view.timestamps else None)
             printer.copy(log, range(end), index, tail)
 
+    def go_on() -> None:
+        if meanwhile:
+            meanwhile()
+        copy()
+
     copy(view.tail)
     if view.follow:
-        invocation.wait_until(lambda tx: has_stopped_writing(tx, job_id), copy)
+        invocation.wait_until(lambda tx: has_stopped_writing(tx, job_id), go_on)
     tx = invocation.view()
     job = queries.job(tx, job_id)
     why_no_times = "none were kept"
@@ -54,6 +59,6 @@ def show(job_id: int, view: View) -> Job:
         output.say(f"The times at which job {job.id} wrote the marked lines are not known: {why_no_times}.")
     if job.state in ACTIVE_STATES and job_control.ran_elsewhere(tx, job):
         output.say(f"Job {job.id} is running on host {quoted(job.host)}. The end of its log is stored when it ends.")
-    elif not (seen or job.log_tail) and (job.state in WAITING_STATES or job.reason):
+    elif not (seen or job.log_tail or meanwhile) and (job.state in WAITING_STATES or job.reason):
         output.say(f"Job {job.id} has no output. It is {job.state}" + (f": {job.reason}" if job.reason else "."))
     return job

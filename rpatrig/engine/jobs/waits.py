@@ -29,10 +29,13 @@ def overdue_words(job: Job) -> str:
 
 
 class Waits:
-    """Explains what jobs wait for. It reads the hosts once, for any number of triggers."""
+    """Explains what jobs wait for. It reads the hosts once, for any number of triggers.
 
-    def __init__(self, tx: Txn) -> None:
-        self._tx = tx
+    With `starts_here`, the caller is trying to start the job itself, so it needs no pass.
+    """
+
+    def __init__(self, tx: Txn, *, starts_here: bool = False) -> None:
+        self._tx, self._starts_here = tx, starts_here
         self._hosts = host_loads(tx)
         self.standstill = [Finding(kind, text, hint=hint) for kind, text, hint, _ in blocking_all(tx, self._hosts)]
 
@@ -82,7 +85,7 @@ class Waits:
             hint = f"To go on: rpatrig unpause --host {shlex.quote(host.name)}"
             return Finding("paused", f"host {quoted(host.name)} is paused", hint=hint)
         if not connected and not names_hosts(self._hosts):
-            return Finding("no-passes", "no pass is running")
+            return self._runtimes(fitting, job) if self._starts_here else Finding("no-passes", "no pass is running")
         if not connected:
             hint = f"To connect it: rpatrig daemon --host {shlex.quote(fitting[0].host.name)}"
             return Finding("no-host", listed(f"host {quoted(h.host.name)} is {h.status}" for h in fitting), hint=hint)
