@@ -46,6 +46,7 @@ def id_argument(metavar: str = "ID") -> Any:
 
 AsHost = Annotated[str | None, text_option("HOST", "The host name to run under.")]
 OneHost = Annotated[str | None, text_option("HOST", "Only this host.")]
+OneFolder = Annotated[str | None, text_option("FOLDER", "Only the jobs of this folder.")]
 NoStart = Annotated[bool, typer.Option("--no-start", help="Fire triggers, but start no job.")]
 Live = Annotated[bool, typer.Option("--live", help="On a terminal, play it as an animation first.")]
 
@@ -56,7 +57,7 @@ def _parameter(name: str, annotation: Any, default: object = None) -> inspect.Pa
 
 def _from_table(option: Option) -> inspect.Parameter:
     flag = f"--{option.name}"
-    help_text = f"({option.only}) {option.help}" if option.only else option.help
+    help_text = f"({option.only[0]}) {option.help}" if len(option.only) == 1 else option.help
     if option.type is values.SWITCH:
         declared = typer.Option(f"{flag}/--no-{option.name}", help=help_text, show_default=False)
         return _parameter(option.column, Annotated[bool | None, declared])

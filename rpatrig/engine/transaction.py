@@ -34,6 +34,7 @@ class Txn:
         self.uses_savepoints = False  # see isolation.py
         self._answers: dict[Hashable, Any] = {}
         self._settings: Settings | None = None
+        self._deferred: dict[Hashable, Callable[[], object]] | None = None
 
     @property
     def settings(self) -> Settings:
@@ -74,6 +75,24 @@ class Txn:
 
     def clear_cache(self) -> None:
         self._answers.clear()
+
+    @contextmanager
+    def deferring(self) -> Iterator[None]:
+        """Hold back what a block gives to `defer`, and do it when the block has ended."""
+        self._deferred = deferred = dict[Hashable, Callable[[], object]]()
+        try:
+            yield
+        finally:
+            self._deferred = None
+        for action in deferred.values():
+            action()
+
+    def defer(self, key: Hashable, action: Callable[[], object]) -> None:
+        """Do something that must see the whole of a change: at the end of `deferring`, once for each key, or now."""
+        if self._deferred is None:
+            action()
+        else:
+            self._deferred[key] = action
 
     def warn(self, text: str) -> None:
         if (note := f"Warning: {text}") not in self.notes[-100:]:
@@ -128,19 +147,18 @@ class Txn:
         incident = alert_pacing.with_alert(incidents.find(self.db, new.topic, new.kind), new, event_id)
         if incident.step == 0:  # Later ones are sent by a pass, with the others of their trigger.
             self.send(event_id, [incident])
-            incident = alert_pacing.after_message(incident, self.now)
+            incident = incidents.in_step_with_others(self.db, alert_pacing.after_message(incident, self.now))
         incidents.save(self.db, incident)
         self.db.announce()
 
     def send(self, event_id: int, standing_for: Sequence[Incident] = ()) -> None:
         """Have an event printed by the next tick and given to the alert command, for all that these incidents hold."""
         deliver_at = self.now if self.settings.alert_command and not self._is_alert_commands_doing else None
-        if (merged := sum(each.held for each in standing_for)) > 1:
-            events.send(
-                self.db, event_id, deliver_at, merged, min(each.held_since or self.now for each in standing_for)
-            )
-        else:
-            events.send(self.db, event_id, deliver_at, None, None)
+        merged = events.Merged()
+        if (count := sum(each.held for each in standing_for)) > 1:
+            kinds = ", ".join(f"{each.held:,} {each.kind}" for each in standing_for)
+            merged = events.Merged(count, min(each.held_since or self.now for each in standing_for), kinds)
+        events.send(self.db, event_id, deliver_at, merged)
         self.db.announce()
 
 
@@ -170,7 +188,9 @@ class Engine:
 
 def separate_from_original(db: Database, token: str, *, paused: bool) -> None:
     """Give a copy of an installation its own files on each computer, and let its hosts bind anew."""
-    catalog.update_installation(db, token=token, origin=db.origin(), all_paused=paused, successor=None)
+    catalog.update_installation(
+        db, token=token, origin=db.origin(), all_paused=paused, paused_until=None, successor=None
+    )
     for host in catalog.having(db, Host):
         catalog.update(db, host, bound_to=None, connected=False)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rpatrig.model.wording import quoted
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class WorkCalendar(NamedTuple):

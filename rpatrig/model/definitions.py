@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rpatrig.model import limits
 from rpatrig.model.events import EventKind
 from rpatrig.model.items import NORMAL
-from rpatrig.model.states import AlertOn, DisabledBy, HostStatus, Result, TriggerKind
+from rpatrig.model.states import AlertOn, Condition, DisabledBy, HostStatus, Result, TriggerKind
 from rpatrig.model.times import DAY, HOUR, MINUTE
 from rpatrig.model.wording import quoted
 
@@ -44,6 +44,8 @@ class Installation(NamedTuple):
     last_pass_at: float | None = None
     prune_at: float = 0.0
     successor: str | None = None  # where `copy-to` took it, until someone unpauses this original
+    paused_until: float | None = None
+    pruned_until: float = 0.0  # firings from before this may have been removed
 
 
 class Target(NamedTuple):
@@ -75,6 +77,7 @@ class Process(NamedTuple):
     max_log: int = limits.LOG_BYTES
     alert_on: AlertOn = AlertOn.FAILURE
     ok_exit: str = "0"
+    locks: str = "[]"
     umask: int = USUAL_UMASK
     folder: str = DEFAULT
     implicit: bool = False  # made by the trigger of the same name
@@ -92,6 +95,7 @@ class Trigger(NamedTuple):
     every: float | None = None
     at: float | None = None
     queue: str | None = None
+    manual: bool = False
     timezone: str = ""
     calendar: str | None = None
     inputs: str = "{}"
@@ -109,6 +113,19 @@ class Trigger(NamedTuple):
     ok_exit: str | None = None
     alert_pending: float = HOUR
     alert_running: float | None = None
+    locks: str = "[]"
+    blackout: str | None = None
+    jitter: float | None = None
+
+    after: str = "[]"
+    after_failure: str = "[]"
+    after_queue: str = "[]"
+    retries: int = 0
+    retry_delay: float = MINUTE
+    retry_backoff: float = 2.0
+    retry_abandoned: bool = False
+    approval: bool = False
+    approval_timeout: float | None = None
 
     jobs: int = 1
     strategy: str | None = None
@@ -149,6 +166,9 @@ class Trigger(NamedTuple):
     held: bool = False  # a job hit the failure limit, so claims wait for `backoff_until` too
     judged_until: float | None = None  # the scheduled times up to here have been held against `due`
     judge_at: float | None = None  # when the next of them is due
+    root: str | None = None  # of a step, the trigger whose runs it takes part in
+    awaited: bool = False  # another trigger waits for it
+    recorded_until: float | None = None  # when its times last changed; only runs on record are known from before
 
     # How its jobs went. These outlast the jobs.
     last_job: int | None = None
@@ -160,6 +180,7 @@ class Trigger(NamedTuple):
     failures: int = 0  # all that it ever had
     trouble: EventKind | None = None  # what went wrong, until a later job goes well
     trouble_message: str | None = None
+    trouble_for: float | None = None  # its scheduled time; a success for an earlier one mends nothing
     mended_after: int | None = None  # only a job with a higher id counts as later
     trouble_seen: bool = False
 
@@ -167,6 +188,24 @@ class Trigger(NamedTuple):
     def good_durations(self) -> list[float]:
         """How long its latest successful jobs ran, newest first."""
         return list(map(float, (self.good_runs or "").split()))
+
+    @property
+    def has_upstreams(self) -> bool:
+        return self.after != "[]" or self.after_failure != "[]"
+
+    @property
+    def has_conditions(self) -> bool:
+        return self.has_upstreams or self.after_queue != "[]"
+
+    @property
+    def conditions(self) -> list[tuple[Condition, str]]:
+        """What it waits for, each with the name of the trigger or queue."""
+        lists = {
+            Condition.SUCCESS: self.after,
+            Condition.FAILURE: self.after_failure,
+            Condition.QUEUE: self.after_queue,
+        }
+        return [(condition, name) for condition, names in lists.items() if names != "[]" for name in json.loads(names)]
 
     @property
     def its_queue(self) -> str:
@@ -239,6 +278,7 @@ class Host(NamedTuple):
     connected: bool = False
     seen_at: float | None = None
     paused: bool = False
+    paused_until: float | None = None
     silence_reported: bool = False
     short_since: float | None = None  # since when jobs could not start for lack of processes or descriptors
 
@@ -250,11 +290,20 @@ class Host(NamedTuple):
 
 class Folder(NamedTuple):
     name: str
+    paused: bool = False
+    paused_until: float | None = None
 
 
-Named = Process | Trigger | Queue | Calendar | Account | Machine | Host | Folder
+class Lock(NamedTuple):
+    """A lock that several jobs may hold. Any other name is a lock with the limit 1."""
+
+    name: str
+    limit: int = 1
+
+
+Named = Process | Trigger | Queue | Calendar | Account | Machine | Host | Folder | Lock
 # Each kind depends only on those before it.
-KINDS: tuple[type[Named], ...] = (Folder, Account, Machine, Host, Calendar, Queue, Process, Trigger)
+KINDS: tuple[type[Named], ...] = (Folder, Account, Machine, Host, Calendar, Queue, Lock, Process, Trigger)
 
 
 def noun(kind: type) -> str:

@@ -15,6 +15,11 @@ class EventKind(StrEnum):
     SKIPPED = "skipped"
     OVERLAP = "overlap"
     MISSED = "missed"
+    WAITING = "waiting"
+    BLOCKED = "blocked"
+    NOT_NEEDED = "not-needed"
+    APPROVAL_NEEDED = "approval-needed"
+    APPROVAL_TIMED_OUT = "approval-timed-out"
     LATE = "late"
     HOLIDAY = "holiday"
     MOVED = "moved"
@@ -34,6 +39,7 @@ class EventKind(StrEnum):
     JOB_STOPPED = "job-stopped"
     JOB_SUSPENDED = "job-suspended"
     JOB_RESUMED = "job-resumed"
+    JOB_RETRIED = "job-retried"
     JOB_REQUEUED = "job-requeued"
     JOB_OVERDUE = "job-overdue"
     ITEM_FAILED = "item-failed"
@@ -73,4 +79,5 @@ class Event(NamedTuple):
     computer: str | None = None  # on which an alert was raised
     merged: int | None = None  # how many alerts it stood for when it was sent, if that was several
     merged_since: float | None = None
+    merged_kinds: str | None = None  # such as "4 item-failed, 1 job-faulted"
     delivery_failure: str | None = None

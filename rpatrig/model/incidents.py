@@ -10,7 +10,7 @@ from rpatrig.model.wording import quoted
 RECOVERING = (
     *(EventKind.JOB_FAULTED, EventKind.JOB_TIMED_OUT, EventKind.JOB_OUTPUT, EventKind.JOB_OVERDUE, EventKind.LATE),
     *(EventKind.ITEM_FAILED, EventKind.ITEM_ABANDONED, EventKind.ITEM_OVERDUE, EventKind.ITEM_LATE),
-    *(EventKind.HOST, EventKind.CALENDAR),
+    *(EventKind.BACKOFF, EventKind.BLOCKED, EventKind.APPROVAL_TIMED_OUT, EventKind.HOST, EventKind.CALENDAR),
 )
 
 

@@ -1,11 +1,25 @@
 """Jobs, and how their runs begin and end."""
 
+import json
 from typing import NamedTuple
 
 from rpatrig.model import limits
 from rpatrig.model.definitions import Account, Process, Target
 from rpatrig.model.items import Outcome
-from rpatrig.model.states import FINAL_STATES, AlertOn, EndKind, JobState, Progress, Result
+from rpatrig.model.states import (
+    FINAL_STATES,
+    AlertOn,
+    Approval,
+    Condition,
+    EndKind,
+    JobState,
+    Progress,
+    Result,
+    Standing,
+    StepState,
+)
+
+BUSINESS_FAILURE = 65  # EX_DATAERR: the exit status for work that is wrong in itself, and so is never retried
 
 
 class Job(NamedTuple):
@@ -31,7 +45,17 @@ class Job(NamedTuple):
     max_running: int | None = None  # it waits while this many of its trigger's jobs run on its target
     alert_on: AlertOn = AlertOn.FAILURE
     ok_exit: str = "0"
+    step_id: int | None = None
+    attempt: int = 1
+    retry_of: int | None = None
+    first_try: int | None = None  # the job in whose place it runs, as a retry or a rerun
+    not_before: float | None = None  # the end of its retry delay or jitter
+    locks: str = "[]"
+    approval: Approval | None = None
+    approved_by: str | None = None
     state: JobState = JobState.PENDING
+    superseded: bool = False  # another job's result counts in its place
+    blackout_until: float | None = None
     runs: int = 0
     account: str | None = None
     machine: str | None = None
@@ -60,6 +84,18 @@ class Job(NamedTuple):
         return Target(self.target_account, self.target_machine, self.target_host)
 
     @property
+    def lock_names(self) -> list[str]:
+        return [] if self.locks == "[]" else json.loads(self.locks)
+
+    @property
+    def awaits_approval(self) -> bool:
+        return self.approval == Approval.NEEDED and self.state == JobState.SUSPENDED
+
+    @property
+    def is_waiting_retry(self) -> bool:
+        return self.retry_of is not None and self.started_at is None and self.ended_at is None
+
+    @property
     def result(self) -> Result | None:
         if self.state not in FINAL_STATES:
             return None
@@ -76,13 +112,50 @@ class Job(NamedTuple):
         return str(exit_code) in self.ok_exit.split(",")
 
 
+class Step(NamedTuple):
+    """One trigger's part in one run. Every firing of a trigger that follows no queue has one, in a chain or not."""
+
+    id: int
+    trigger: str
+    run: int | None  # the id of the run's first step; None in that one
+    root: str
+    scheduled_for: float | None
+    created_at: float
+    state: StepState = StepState.WAITING
+    reason: str | None = None
+    inputs: str = "{}"  # the overrides that the run was started with
+    output: str | None = None
+    succeeded_at: float | None = None  # the first time
+    rounds: int = 0  # how often it was given its jobs
+    by_hand: bool = False
+    alone: bool = False  # its result releases no step of its run
+    awaits_queue: bool = False  # all else that it waits for has happened
+    backfilled: bool = False
+    follows: int | None = None  # the backfilled run that must be over first
+
+    @property
+    def run_id(self) -> int:
+        return self.run or self.id
+
+
+class Wait(NamedTuple):
+    """One condition of a step, as it stood when the run began."""
+
+    step: int
+    upstream: str
+    condition: Condition
+    upstream_step: int | None  # None if the upstream has no part in the run, or has had no run
+    standing: Standing
+
+
 class Launch(NamedTuple):
     """All that is needed to run a job without asking the database again."""
 
     job: Job
     process: Process
     account: Account
-    timezone: str  # its trigger's
+    timezone: str  # its trigger's or, of a step, its root's
+    upstream: str | None = None  # the outputs of what it has waited for, as JSON
 
 
 class Ending(NamedTuple):

@@ -6,7 +6,19 @@ from zoneinfo import ZoneInfo
 
 from rpatrig.model import limits
 from rpatrig.model import values as v
-from rpatrig.model.definitions import Account, Calendar, Folder, Host, Machine, Named, Process, Queue, Settings, Trigger
+from rpatrig.model.definitions import (
+    Account,
+    Calendar,
+    Folder,
+    Host,
+    Lock,
+    Machine,
+    Named,
+    Process,
+    Queue,
+    Settings,
+    Trigger,
+)
 from rpatrig.model.errors import InvalidError, RpatrigError, UsageError
 from rpatrig.model.states import TriggerKind
 from rpatrig.model.times import HOUR, MINUTE
@@ -20,13 +32,16 @@ class Option(NamedTuple):
     name: str
     type: v.ValueType
     help: str
-    only: TriggerKind | None = None  # the kind of trigger that takes it
+    only: tuple[TriggerKind, ...] = ()  # the kinds of trigger that take it, if not all do
     stored_as: str = ""
     shown_as: str = ""
 
     @property
     def column(self) -> str:
         return self.stored_as or self.name.replace("-", "_")
+
+    def fits(self, kind: TriggerKind) -> bool:
+        return not self.only or kind in self.only
 
     @property
     def key(self) -> str:
@@ -38,7 +53,9 @@ def _table(*options: Option) -> dict[str, Option]:
     return {option.name: option for option in options}
 
 
-_TIME, _QUEUE = TriggerKind.TIME, TriggerKind.QUEUE
+_TIME, _QUEUE = (TriggerKind.TIME,), (TriggerKind.QUEUE,)
+_NOT_QUEUE = (TriggerKind.TIME, TriggerKind.STEP, TriggerKind.MANUAL)
+_MAY_FOLLOW = (TriggerKind.TIME, TriggerKind.STEP)
 _STRATEGY = v.choice("per-process", "per-trigger", "no-limit")
 _JOB_COUNT = v.number(1, limits.JOBS_PER_FIRING)
 _FOLDERS = Option("folder", v.NAMES, "A folder that may use it. Repeat for several.", stored_as="folders")
@@ -51,6 +68,7 @@ _FOR_EACH_JOB = (
     Option("max-log", v.SIZE, "Keep this much of a job's log: its start and its end. Default: 20MB."),
     Option("alert-on", v.ALERT_ON, "Alert when the command fails (the default), prints anything, or never."),
     Option("ok-exit", v.EXIT_STATUSES, "The exit statuses that mean success. 0 always does."),
+    Option("lock", v.LOCKS, "Its jobs wait until they can take this lock. Repeat for several.", stored_as="locks"),
 )
 
 PROCESS = _table(
@@ -74,8 +92,12 @@ TRIGGER = _table(
     Option("every", v.duration(1, whole=True), "Fire at this interval.", _TIME),
     Option("at", v.TIME, "Fire once, at this time.", _TIME),
     Option("queue", v.NAME, "Create jobs for this queue's backlog.", _QUEUE),
+    Option("manual", v.SWITCH, "Have no schedule, and run only when started by hand.", (TriggerKind.MANUAL,)),
+    Option("after", v.TRIGGERS, "Wait for this trigger to succeed. Repeat for several.", _MAY_FOLLOW),
+    Option("after-failure", v.TRIGGERS, "Wait for this trigger to fail. Repeat for several.", _MAY_FOLLOW),
+    Option("after-queue", v.QUEUES, "Wait until this queue is worked off. Repeat for several.", _NOT_QUEUE),
     Option("timezone", v.ZONE, "An IANA or Windows zone. Default: the calendar's, or the setting."),
-    Option("calendar", v.NAME, "Do not fire on this calendar's non-working days."),
+    Option("calendar", v.NAME, "Do not fire on this calendar's non-working days.", (*_TIME, *_QUEUE)),
     *_FOR_EACH_JOB,
     Option("account", v.NAME, "Run its jobs under this account."),
     Option("machine", v.NAME, "Run its jobs on this machine's hosts."),
@@ -85,11 +107,19 @@ TRIGGER = _table(
     Option("disable-after-faults", v.number(1), "Disable it after this many faulted jobs in a row."),
     Option("alert-pending", v.duration(), "Raise an alert for a job that is pending this long."),
     Option("alert-running", v.duration(), "Raise an alert for a job that runs this long. Default: from its past."),
-    Option("jobs", _JOB_COUNT, "Jobs for each firing and target.", _TIME),
-    Option("strategy", _STRATEGY, "What is taken off --jobs. Default: the setting.", _TIME),
-    Option("max-running", v.number(1), "The most jobs at once on a target; 1 never overlaps.", _TIME),
-    Option("due", v.DUE, "Raise an alert if a scheduled time has not succeeded by then.", _TIME),
-    Option("map", v.MAPS, "A target with its own jobs. Repeat for several.", _TIME, "maps"),
+    Option("jobs", _JOB_COUNT, "Jobs for each firing and target.", _NOT_QUEUE),
+    Option("strategy", _STRATEGY, "What is taken off --jobs. Default: the setting.", _NOT_QUEUE),
+    Option("max-running", v.number(1), "The most jobs at once on a target; 1 never overlaps.", _NOT_QUEUE),
+    Option("due", v.DUE, "Raise an alert if a scheduled time has not succeeded by then.", _NOT_QUEUE),
+    Option("map", v.MAPS, "A target with its own jobs. Repeat for several.", _NOT_QUEUE, "maps"),
+    Option("retries", v.number(0, 1000), "How often a job that fails is tried again.", _NOT_QUEUE),
+    Option("retry-delay", v.duration(0), "The wait before the first retry. Default: 1m.", _NOT_QUEUE),
+    Option("retry-backoff", v.FACTOR, "Each further wait is this many times as long. Default: 2.", _NOT_QUEUE),
+    Option("retry-abandoned", v.SWITCH, "Also retry a job that was lost or timed out, and may be done.", _NOT_QUEUE),
+    Option("approval", v.SWITCH, "Each job waits for `rpatrig job approve`.", _NOT_QUEUE),
+    Option("approval-timeout", v.duration(), "Reject a job that nobody has approved after this long.", _NOT_QUEUE),
+    Option("blackout", v.BLACKOUT, 'Start no job in these hours, such as "sun 02:00-06:00". Repeat for several.'),
+    Option("jitter", v.duration(), "Delay each start by a steady amount of up to this long."),
     Option("start-at", v.TIME, "Do not fire before this time; --every counts from it.", _TIME),
     Option("misfire", v.choice("skip", "once"), "Whether a missed time is caught up.", _TIME),
     Option("on-holiday", v.choice("skip", "next", "previous"), "Where a day off sends a firing.", _TIME),
@@ -101,7 +131,7 @@ TRIGGER = _table(
     Option("pending-jobs-strategy", v.SWITCH, "Count only pending jobs: running ones have no cap.", _QUEUE),
     Option("scale-by", v.choice("backlog", "arrivals"), "Count items waiting, or also items added.", _QUEUE),
     Option("max-wait", v.duration(), "Create a job for too few items once one has waited this long.", _QUEUE),
-    Option("window", v.WINDOW, "Work only in these hours. It may cross midnight.", _QUEUE),
+    Option("window", v.WINDOW, 'Work only in these hours, such as "mon-fri 08:00-18:00". Repeat for several.', _QUEUE),
 )
 
 # What `trigger add` passes on to the process that it creates. An option that both have is the trigger's.
@@ -155,6 +185,7 @@ OPTIONS: dict[type[Any], dict[str, Option]] = {
     Host: _table(Option("machine", v.NAME, "The machine that it belongs to.")),
     Calendar: CALENDAR,
     Queue: QUEUE,
+    Lock: _table(Option("limit", v.number(1), "How many jobs may hold it at once.")),
     Process: PROCESS,
     Trigger: TRIGGER,
 }

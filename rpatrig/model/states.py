@@ -1,6 +1,6 @@
 """The states of jobs and items, and which may follow which. The values are stored, and printed in JSON."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import TypeVar
 
 S = TypeVar("S", bound=StrEnum)
@@ -25,14 +25,14 @@ UNFINISHED_STATES = (*WAITING_STATES, *ACTIVE_STATES, JobState.SUSPENDED)
 
 _UNSTARTED = (JobState.RUNNING, JobState.FAULTED, JobState.STOPPED)
 JOB_TRANSITIONS: dict[JobState, tuple[JobState, ...]] = {
-    JobState.PENDING: _UNSTARTED,
+    JobState.PENDING: (*_UNSTARTED, JobState.SUSPENDED),  # That one is for an approval.
     JobState.RESUMED: _UNSTARTED,
     # It goes back to waiting only if its command was never started.
     JobState.RUNNING: (JobState.STOPPING, JobState.TERMINATING, JobState.SUSPENDED, *FINAL_STATES, *WAITING_STATES),
     JobState.STOPPING: (JobState.STOPPING, JobState.TERMINATING, *FINAL_STATES),
     JobState.TERMINATING: (JobState.TERMINATING, JobState.STOPPED, JobState.FAULTED),
     # It goes straight to running only if the database has lost its resumption.
-    JobState.SUSPENDED: (JobState.RESUMED, *_UNSTARTED),
+    JobState.SUSPENDED: (*WAITING_STATES, *_UNSTARTED),
     **dict.fromkeys(FINAL_STATES, ()),
 }
 
@@ -131,6 +131,49 @@ class EndKind(StrEnum):
 class TriggerKind(StrEnum):
     TIME = "time"
     QUEUE = "queue"
+    STEP = "step"  # it has no schedule, and follows other triggers
+    MANUAL = "manual"
+
+
+class StepState(StrEnum):
+    """How far one trigger has got in one run."""
+
+    WAITING = "waiting"
+    BLOCKED = "blocked"
+    NOT_NEEDED = "not-needed"
+    STARTED = "started"  # it has an unfinished job
+    SUCCESSFUL = "successful"
+    FAILED = "failed"
+    STOPPED = "stopped"  # by a person
+    MISSED = "missed"  # its time had no job
+    WAIVED = "waived"
+
+
+# A step goes between these as its upstreams do, and may still get its jobs.
+UNFIRED_STATES = (StepState.WAITING, StepState.BLOCKED, StepState.NOT_NEEDED)
+
+
+class Condition(StrEnum):
+    """What a trigger waits for in an upstream."""
+
+    SUCCESS = "success"
+    FAILURE = "failure"
+    QUEUE = "queue"  # a queue is worked off
+
+
+class Standing(IntEnum):
+    """Where one condition of a step stands. The lowest decides the step's state."""
+
+    MOOT = 0
+    BARRED = 1
+    OPEN = 2
+    MET = 3
+
+
+class Approval(StrEnum):
+    NEEDED = "needed"
+    GIVEN = "given"
+    OUTDATED = "outdated"  # its command was edited after it had started, so a further try needs a new one
 
 
 class DisabledBy(StrEnum):

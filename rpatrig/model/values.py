@@ -8,8 +8,8 @@ from datetime import date
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from rpatrig.model import json_text, limits, times
-from rpatrig.model.calendars import WEEKDAYS
+from rpatrig.model import json_text, limits, times, weekly_hours
+from rpatrig.model.calendars import FULL_WEEKDAYS, WEEKDAYS
 from rpatrig.model.errors import InvalidError
 from rpatrig.model.items import PRIORITIES, parse_priority
 from rpatrig.model.locations import expand_home
@@ -17,8 +17,6 @@ from rpatrig.model.states import AlertOn
 from rpatrig.model.wording import did_you_mean, quoted
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, sort_keys=True, allow_nan=False)
-_CLOCK = r"\s*([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])\s*"
-_FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class Origin(NamedTuple):
@@ -219,19 +217,43 @@ def _weekend(raw: object) -> str:
     words = re.findall(r"[^,\s]+", ",".join(map(text, _listed(raw))).lower())
     if words == ["none"]:
         return "none"
-    days = {one_of(word[:3] if word in _FULL_WEEKDAYS else word, WEEKDAYS) for word in words}
+    days = {one_of(word[:3] if word in FULL_WEEKDAYS else word, WEEKDAYS) for word in words}
     if not 0 < len(days) < len(WEEKDAYS):
         raise InvalidError("a weekend has one to six days.", "Write it like sat,sun, or none.")
     return ",".join(day for day in WEEKDAYS if day in days)
 
 
-def _window(raw: object) -> str:
-    if not (match := re.fullmatch(f"{_CLOCK}[-–]{_CLOCK}", text(raw))):
-        raise InvalidError(f"{quoted(raw)} is not a window.", "Write one like 08:00-18:00.")
-    opens, closes = (f"{int(match[at]) % 24:02}:{match[at + 1]}" for at in (1, 3))
-    if opens == closes:
-        raise InvalidError(f"the window {quoted(raw)} opens when it closes.", "Leave it out to run all day.")
-    return f"{opens}-{closes}"
+def _hours(raw: object) -> str | None:
+    each = (weekly_hours.canonical(part) for word in _listed(raw) for part in text(word).split(";"))
+    return weekly_hours.SEPARATOR.join(dict.fromkeys(each)) or None
+
+
+def _blackout(raw: object) -> str | None:
+    if (hours := _hours(raw)) and not weekly_hours.changes(hours):
+        raise InvalidError(
+            "these hours fill the whole week, so no job would ever start.", "Disable the trigger instead."
+        )
+    return hours
+
+
+def _one_or_list(stored: str, zone: ZoneInfo) -> str | list[str]:
+    return stored.split(weekly_hours.SEPARATOR) if weekly_hours.SEPARATOR in stored else stored
+
+
+def lock_name(raw: object) -> str:
+    # Searches rely on a lock's name standing in a JSON list just as it is.
+    if re.search(r'[",\\\0-\x1f]', name(raw)):
+        hint = "For several locks, repeat --lock."
+        raise InvalidError(f"a lock's name has no comma, quote or backslash, and {quoted(raw)} has one.", hint)
+    return str(raw)
+
+
+def _factor(raw: object) -> float:
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,6})?", str(raw).strip()) or not 1 <= float(str(raw)) <= 100:
+        raise InvalidError(
+            f"{quoted(raw)} is not a factor from 1 to 100.", "Use 2 to double the wait, or 1 to keep it."
+        )
+    return float(str(raw))
 
 
 def _exit_statuses(raw: object) -> str:
@@ -242,7 +264,7 @@ def _exit_statuses(raw: object) -> str:
 
 
 def _due(raw: object) -> str:
-    if clock := re.fullmatch(f"{_CLOCK}(?::00)?", str(raw).strip()):
+    if clock := re.fullmatch(f"{weekly_hours.CLOCK}(?::00)?", str(raw).strip()):
         return f"{int(clock[1]) % 24:02}:{clock[2]}"
     try:
         seconds = times.parse_duration(str(raw))
@@ -258,7 +280,11 @@ NAME = _plain("NAME", name)
 ZONE = _plain("ZONE", lambda raw: times.zone_name(text(raw)))
 CRON = _plain("EXPRESSION", lambda raw: " ".join(filled(raw).split()))
 WEEKEND = _plain("sat,sun|none", _weekend)
-WINDOW = _plain("HH:MM-HH:MM", _window)
+WINDOW = ValueType("HOURS", lambda raw, origin: _hours(raw), _one_or_list, True)
+BLACKOUT = ValueType(
+    "HOURS", lambda raw, origin: _blackout(raw), lambda value, zone: value.split(weekly_hours.SEPARATOR), True
+)
+FACTOR = _plain("FACTOR", _factor)
 DUE = _plain("HH:MM|DURATION", _due)
 EXIT_STATUSES = _plain("N,N", _exit_statuses)
 ALERT_ON = ValueType(
@@ -276,6 +302,8 @@ COMMAND = _stored_as_json("COMMAND", _command)
 VARIABLES = _stored_as_json("KEY=VALUE", _variables)
 INPUTS = _stored_as_json("KEY=VALUE", lambda raw: inputs(pairs(raw)))
 NAMES = _stored_as_json("NAME", lambda raw: as_json(sorted(set(map(name, _listed(raw))))))
+TRIGGERS, QUEUES = NAMES._replace(metavar="TRIGGER"), NAMES._replace(metavar="QUEUE")
+LOCKS = _stored_as_json("LOCK", lambda raw: as_json(sorted(set(map(lock_name, _listed(raw))))))
 MAPS = ValueType(
     "ACCOUNT:MACHINE[:HOST]",
     lambda raw, origin: _maps(raw),

@@ -1,7 +1,6 @@
 """When a queue's backlog will be done, and how many of its items will be late."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime, time
 from heapq import heappop, heappush
 from math import ceil, floor, inf
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from rpatrig.model import times
 from rpatrig.model.calendars import WorkCalendar
-from rpatrig.rules.opening_hours import closure
+from rpatrig.rules.opening_hours import blackout_end, closure, next_change
 from rpatrig.rules.scaling import Limits, Load, scale
 
 _HORIZON = 366 * times.DAY
@@ -42,16 +41,18 @@ class Forecast(NamedTuple):
     reason: str | None = None  # why there is no `done_at`
 
 
-def open_stretch(at: float, zone: ZoneInfo, window: str | None, calendar: WorkCalendar | None) -> tuple[float, float]:
+def open_stretch(
+    at: float, zone: ZoneInfo, window: str | None, calendar: WorkCalendar | None, blackout: str | None = None
+) -> tuple[float, float]:
     """Return when a trigger is next open, and until when at least."""
     give_up = at + _HORIZON
-    while at <= give_up and (closed := closure(at, zone, window, calendar)):
-        at = closed.until
-    ends = [times.next_midnight(at, zone)]
-    if window:
-        closes = time.fromisoformat(window.split("-")[1])
-        ends.append(times.wall_instant(datetime.combine(times.local_date(at, zone), closes), zone))
-    return at, min(end for end in ends if end > at)
+    while at <= give_up:
+        closed = closure(at, zone, window, calendar)
+        if not (opens := closed.until if closed else blackout and blackout_end(blackout, at, zone)):
+            break
+        at = opens
+    changes = (next_change(hours, at, zone) for hours in (window, blackout) if hours)
+    return at, min((times.next_midnight(at, zone), *changes))
 
 
 def forecast(waiting: Iterable[Waiting], start: float, handling: float, crew: Crew) -> Forecast:

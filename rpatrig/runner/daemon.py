@@ -11,6 +11,7 @@ from typing import Protocol
 from rpatrig.engine.jobs import start_jobs
 from rpatrig.engine.scheduler import heartbeats, passes
 from rpatrig.engine.transaction import Engine, Txn
+from rpatrig.engine.triggers.chains import progress
 from rpatrig.model.definitions import Host
 from rpatrig.model.errors import FormatError, RpatrigError, StatementError, StorageError
 from rpatrig.runner import alert_command, waiting
@@ -200,6 +201,6 @@ class Daemon:
         installation = catalog.installation(tx.db)
         if not host.connected or (self._start and start_jobs.has_work(tx, host)):
             return 0.0
-        if passes.tend_jobs(tx, launcher):
+        if passes.tend_jobs(tx, launcher) or progress.has_queue_ended(tx):
             return 0.0
         return min(installation.prune_at, triggers.next_due(tx.db) or installation.prune_at) - tx.now

@@ -12,6 +12,7 @@ from rpatrig.engine.transaction import Engine
 from rpatrig.model import json_text, times
 from rpatrig.model.items import Item
 from rpatrig.model.jobs import Launch
+from rpatrig.runner.posix.run_files import upstream_path
 from rpatrig.system import env_files
 from rpatrig.system.secrets import Secrets
 from rpatrig.system.users import User
@@ -20,6 +21,7 @@ _LANG = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 # An environment is limited as a whole, so a wide or wordy item passes the rest on standard input only.
 _SHORT_FIELD = 4096
 _ALL_FIELDS = 64 * 1024
+_LONGEST_VARIABLE = 100_000  # Linux takes 128 KB.
 
 
 @cache
@@ -88,7 +90,14 @@ def for_job(access: dict[str, str], own: dict[str, str], launch: Launch, user: U
         "RPATRIG_HOST": job.host or "",
         "RPATRIG_INPUT": job.inputs,
         "RPATRIG_OUTPUT": output,
+        "RPATRIG_ATTEMPT": str(job.attempt),
     }
+    if job.approved_by:
+        variables["RPATRIG_APPROVED_BY"] = job.approved_by
+    if launch.upstream is not None:
+        variables["RPATRIG_UPSTREAM_FILE"] = upstream_path(output)
+        if len(launch.upstream.encode()) <= _LONGEST_VARIABLE:
+            variables["RPATRIG_UPSTREAM"] = launch.upstream
     if job.resume_at is not None:
         variables |= {"RPATRIG_RESUMED": "1", "RPATRIG_RESUMED_BY": job.resumed_by or ""}
     return variables | _fields("RPATRIG_INPUT_", json.loads(job.inputs), _ALL_FIELDS)

@@ -120,7 +120,7 @@ def _prepare(backup: str, partial: str, state: SQLite, caller: Caller, *, confir
                 copy.continue_ids(table, max(last_ids[table], taken[table]))
             for trigger, firing in [] if is_foreign else old.firings_that_ran(last_ids["jobs"]):
                 triggers.record_firing(copy, trigger, firing)  # Or it would fire again, or be reported as missed.
-            catalog.update_installation(copy, all_paused=True)
+            catalog.pause_for_good(copy)
             Txn(copy, now, caller).record(Level.INFO, EventKind.PAUSED, "Paused everything")
             audit.record(Txn(copy, now, caller), f"the backup {os.path.realpath(backup)} was restored")
     state_file.sync(partial)

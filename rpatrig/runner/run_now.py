@@ -17,4 +17,6 @@ def start_or_explain(engine: Engine, job_id: int) -> str | None:
     alert_command.send_due(engine)
     with engine.transaction("read") as tx:
         job = jobs.get(tx.db, job_id)
+        if job.awaits_approval:
+            return f"it needs `rpatrig job approve {job.id}`"
         return Waits(tx, starts_here=True).obstacle(job).message if job.state in WAITING_STATES else None

@@ -9,6 +9,7 @@ from rpatrig.engine.jobs import start_jobs
 from rpatrig.engine.reports import queries
 from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine, Txn
+from rpatrig.engine.triggers.chains import progress
 from rpatrig.model.definitions import Host
 from rpatrig.model.errors import OutageError, RpatrigError
 from rpatrig.runner import alert_command
@@ -87,7 +88,7 @@ def _run_until_idle(engine: Engine, host_name: str, *, start: bool) -> None:
         detach.reap()
         with engine.transaction("read") as tx:
             host = catalog.get(tx.db, Host, host_name)
-            startable = start and start_jobs.has_work(tx, host)
+            startable = (start and start_jobs.has_work(tx, host)) or progress.has_queue_ended(tx)
             if not startable and not queries.count_running(tx, host_name):
                 return
             needs_pass = startable or heartbeat_due(tx, host) or passes.tend_jobs(tx, launcher)

@@ -41,9 +41,9 @@ def _time_of_day(raw: object, origin: values.Origin) -> str:
 
 
 QUEUE_OPTIONS = {
-    name: option._replace(only=None)
+    name: option._replace(only=())
     for name, option in TRIGGER.items()
-    if option.only == TriggerKind.QUEUE and name != "queue"
+    if option.only == (TriggerKind.QUEUE,) and name != "queue"
 }
 WORKLOAD = {
     option.name: option

@@ -99,6 +99,16 @@ def update_installation(db: Database, **changes: Any) -> None:
     db.run(f"UPDATE installation SET {assignments(tuple(changes))}", list(changes.values()))
 
 
+def pause_for_good(db: Database) -> None:
+    """Pause everything until someone unpauses it, whatever end an earlier pause had."""
+    update_installation(db, all_paused=True, paused_until=None)
+
+
+def paused_until(db: Database, kind: type[R], now: float) -> list[R]:
+    """Return the hosts or folders whose pause ends by now."""
+    return where(db, kind, "paused_until <= ?", (now,))
+
+
 def see_clock(db: Database, now: float) -> None:
     """Note that a schedule was worked out at this time, so that a pass can tell if the clock goes back."""
     db.run("UPDATE installation SET clock_seen = ? WHERE clock_seen < ?", (now, now))

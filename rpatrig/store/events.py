@@ -56,10 +56,20 @@ def insert_for_id(db: Database, entry: NewEvent, at: float) -> int:
     return db.insert(_INSERT, (at, at, *entry)) or 0
 
 
-def send(db: Database, event_id: int, deliver_at: float | None, merged: int | None, since: float | None) -> None:
+class Merged(NamedTuple):
+    """The alerts that one stands for, if they are several."""
+
+    total: int | None = None
+    since: float | None = None
+    kinds: str | None = None
+
+
+def send(db: Database, event_id: int, deliver_at: float | None, merged: Merged) -> None:
     """Have the next tick print an event and, with `deliver_at`, put it in the alert command's outbox."""
-    sql = "UPDATE events SET unreported = TRUE, deliver_at = ?, merged = ?, merged_since = ? WHERE id = ?"
-    db.run(sql, (deliver_at, merged, since, event_id))
+    sql = """
+        UPDATE events SET unreported = TRUE, deliver_at = ?, merged = ?, merged_since = ?, merged_kinds = ?
+        WHERE id = ?"""
+    db.run(sql, (deliver_at, *merged, event_id))
 
 
 def count_again(db: Database, entry: NewEvent, at: float) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rpatrig.model.events import EventKind
 from rpatrig.model.incidents import RECOVERING, Incident, Topic
+from rpatrig.model.times import HOUR
 from rpatrig.store import items
 from rpatrig.store.backends.database import Database, Params, literals, marks, quoted_columns
 from rpatrig.store.rows import reader
@@ -46,6 +47,12 @@ def keep_in_step(db: Database, sent: Incident) -> None:
     """Have the other incidents of its trigger stay quiet for as long as this one, so that they share their messages."""
     sql = "UPDATE incidents SET step = ?, quiet_until = ? WHERE trigger = ? AND step > 0 AND quiet_until < ?"
     db.run(sql, (sent.step, sent.quiet_until, sent.trigger, sent.quiet_until))
+
+
+def in_step_with_others(db: Database, new: Incident) -> Incident:
+    """Return a new incident with the silence that its trigger's others already have, if that is short enough."""
+    sql = "SELECT max(quiet_until) FROM incidents WHERE trigger = ? AND recovered_at IS NULL AND quiet_until <= ?"
+    return new._replace(quiet_until=max(new.quiet_until, db.value(sql, (new.trigger, new.last_at + 2 * HOUR)) or 0))
 
 
 def over(db: Database, only: Topic | None = None) -> list[Incident]:

@@ -343,3 +343,14 @@ def remove(db: Database, ids: Sequence[int], *, keep_references: bool) -> None:
 def remove_all(db: Database, queue: str) -> None:
     db.run("DELETE FROM attempts WHERE item_id IN (SELECT id FROM items WHERE queue = ?)", (queue,))
     db.run("DELETE FROM items WHERE queue = ?", (queue,))
+
+
+def unfinished_work(db: Database, queue: str, now: float) -> str | None:
+    """Return the state of an item that keeps a queue from being worked off, if there is one."""
+    sql = f"""
+        SELECT state FROM items WHERE queue = ? AND state = 'abandoned' AND lane = 1
+        UNION ALL SELECT state FROM items WHERE {_READY}
+        UNION ALL SELECT state FROM items WHERE {_POSTPONED} AND due <= ?
+        UNION ALL SELECT state FROM items WHERE queue = ? AND state = 'in-progress' LIMIT 1"""
+    state: str | None = db.value(sql, (queue, queue, queue, now, queue))
+    return state

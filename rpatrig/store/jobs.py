@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from operator import attrgetter
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -14,6 +14,7 @@ from rpatrig.model.states import (
     JOB_TRANSITIONS,
     UNFINISHED_STATES,
     WAITING_STATES,
+    Approval,
     JobState,
     Progress,
     check_transition,
@@ -39,6 +40,7 @@ _SELECT = f"SELECT {quoted_columns(Job._fields)} FROM jobs"
 _ACTIVE = f"state IN {literals(ACTIVE_STATES)}"
 _WAITING = f"state IN {literals(WAITING_STATES)}"
 _UNFINISHED = f"state IN {literals(UNFINISHED_STATES)}"
+_UNAPPROVED = "approval = 'needed' AND ended_at IS NULL"
 _SAME_TARGET = "target_account = ? AND target_machine = ? AND target_host = ?"
 # With --map, each target has its own limit. Without, a job from before an edit of the target counts too.
 _RIVALS = f"""
@@ -50,7 +52,8 @@ _RIVALS = f"""
 _GIVEN = (
     *("process", "trigger", "queue", "folder", "priority", "inputs", "target_account", "target_machine", "target_host"),
     *("manual", "scheduled_for", "created_at", "due_at", "stop_after", "kill_after", "alert_pending", "alert_running"),
-    *("max_log", "max_running", "alert_on", "ok_exit"),
+    *("max_log", "max_running", "alert_on", "ok_exit", "state", "step_id", "attempt", "retry_of", "first_try"),
+    *("not_before", "locks", "approval", "approved_by"),
 )
 _given = attrgetter(*_GIVEN)
 _INSERT = f"""
@@ -67,7 +70,7 @@ def _checksum(target: Target, inputs: str) -> int:
 
 
 def insert(db: Database, job: Job, count: int) -> list[int]:
-    """Create `count` pending jobs like this one, and return their ids."""
+    """Create `count` jobs like this one, and return their ids."""
     params = (*_given(job), _checksum(job.target, job.inputs))
     return [db.insert(_INSERT, params) or 0 for _ in range(count)]
 
@@ -97,6 +100,11 @@ class Changes(TypedDict, total=False):
     reason: str | None
     output: str | None
     log_tail: str | None
+    superseded: bool
+    blackout_until: float | None
+    locks: str
+    approval: Approval | None
+    approved_by: str | None
     timed_out: bool
     run_started_at: float | None
     seconds_run: float | None
@@ -185,11 +193,20 @@ def _lowest_id_since(db: Database, since: float, few: int = 10_000) -> int | Non
 
 
 def count_pending_alike(db: Database, process: str, target: Target, inputs: str, up_to: int) -> int:
+    """Count such jobs that are pending or wait for an approval."""
+    alike, params = (
+        f"process = ? AND likeness = ? AND {_SAME_TARGET} AND inputs = ?",
+        (process, _checksum(target, inputs), *target, inputs),
+    )
     sql = f"""
         SELECT count(*) FROM (
-            SELECT 1 FROM jobs WHERE state = 'pending' AND process = ? AND likeness = ?
-            AND {_SAME_TARGET} AND inputs = ? LIMIT ?) AS alike"""
-    return int(db.value(sql, (process, _checksum(target, inputs), *target, inputs, up_to)))
+            SELECT 1 FROM jobs WHERE state = 'pending' AND {alike}
+            UNION ALL SELECT 1 FROM jobs WHERE {_UNAPPROVED} AND {alike} LIMIT ?) AS alike"""
+    return int(db.value(sql, (*params, *params, up_to)))
+
+
+def awaiting_approval(db: Database) -> list[Job]:
+    return sorted(_where(db, _UNAPPROVED))
 
 
 def count_unfinished_on(db: Database, trigger: str, target: Target) -> int:
@@ -232,11 +249,47 @@ def count_holders(db: Database, hosts: list[str]) -> Counter[str]:
     return Counter(dict(db.rows(f"{sql} ORDER BY trigger", hosts)))
 
 
-def for_time(db: Database, trigger: str, scheduled_for: float) -> list[Job]:
-    return sorted(_where(db, "trigger = ? AND scheduled_for = ?", (trigger, scheduled_for)))
+def of_step(db: Database, step_id: int) -> list[Job]:
+    """Return the jobs whose results count for a step: the last try of each."""
+    return sorted(_where(db, "step_id = ? AND NOT superseded", (step_id,)))
 
 
-def count_active(db: Database, by: Literal["host", "account"]) -> Counter[str]:
+def step_is_running(db: Database, step_id: int) -> bool:
+    return db.row("SELECT 1 FROM jobs WHERE step_id = ? AND ended_at IS NULL LIMIT 1", (step_id,)) is not None
+
+
+def supersede_step(db: Database, step_id: int) -> None:
+    db.run("UPDATE jobs SET superseded = TRUE WHERE step_id = ? AND ended_at IS NOT NULL", (step_id,))
+
+
+def latest_tries(db: Database, job: Job) -> list[Job]:
+    """Return this job, or those that have taken its place."""
+    first = job.first_try or job.id
+    return sorted(
+        _where(db, "trigger = ? AND id >= ? AND ? IN (id, first_try) AND NOT superseded", (job.trigger, first, first))
+    )
+
+
+def with_locks(db: Database, *, waiting: bool) -> list[Job]:
+    """Return the jobs that have locks and wait for a runtime, or else those that hold one."""
+    return sorted(_where(db, f"{_WAITING if waiting else _ACTIVE} AND locks <> '[]'"))
+
+
+def end_blackouts(db: Database, trigger: str) -> None:
+    db.run("UPDATE jobs SET blackout_until = NULL WHERE trigger = ? AND ended_at IS NULL", (trigger,))
+
+
+def start_blackout(db: Database, trigger: str, until: float) -> None:
+    db.run("UPDATE jobs SET blackout_until = ? WHERE trigger = ? AND ended_at IS NULL", (until, trigger))
+
+
+def is_paused(db: Database, job: Job) -> bool:
+    """Return whether the job's host or folder is paused."""
+    sql = "SELECT 1 FROM hosts WHERE name = ? AND paused UNION ALL SELECT 1 FROM folders WHERE name = ? AND paused"
+    return db.row(sql, (job.host, job.folder)) is not None
+
+
+def count_active(db: Database, by: Literal["host", "account", "folder"]) -> Counter[str]:
     """Return how many jobs hold a runtime."""
     return Counter(dict(db.rows(f"SELECT {by}, count(*) FROM jobs WHERE {_ACTIVE} GROUP BY {by}")))
 
@@ -257,14 +310,16 @@ def lines(db: Database) -> Iterator[Line]:
         line = db.row(f"{first} AND ({columns}, priority) > (?, ?, ?, 9) {order}", line)
 
 
-def first_in_line(db: Database, line: Line, count: int) -> list[Job]:
-    """Return the next jobs of a line, passing over those that must wait for their trigger's running ones."""
+def first_in_line(db: Database, line: Line, count: int, now: float, full_locks: Collection[str] = ()) -> list[Job]:
+    """Return the next jobs of a line, passing over those that wait for a time, a lock or their trigger's others."""
+    free = " AND replace(locks, ?, '') = locks" * len(full_locks)
     sql = f"""
         {_SELECT} {db.indexed_by("jobs_in_line")}
         WHERE {_WAITING} AND folder = ? AND target_machine = ? AND target_host = ?
+        AND coalesce(not_before, 0) <= ? AND coalesce(blackout_until, 0) <= ? {free}
         AND (max_running IS NULL OR max_running > ({_RIVALS}))
         ORDER BY priority, id LIMIT ?"""
-    return [read_job(row) for row in db.rows(sql, (*line, count))]
+    return [read_job(row) for row in db.rows(sql, (*line, now, now, *(f'"{name}"' for name in full_locks), count))]
 
 
 def prune(db: Database, before: float, computer: str, limit: int) -> list[int]:

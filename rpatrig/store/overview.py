@@ -161,3 +161,7 @@ def schedules_due(db: Database, until: float, name: str | None) -> list[tuple[fl
 def widest_trigger_names(db: Database, until: float) -> list[str]:
     sql = "SELECT name FROM triggers WHERE queue IS NULL AND next_at <= ? ORDER BY length(name) DESC LIMIT 50"
     return db.column(sql, (until,))
+
+
+def lock_lists(db: Database) -> list[str]:
+    return db.column("SELECT locks FROM triggers UNION SELECT locks FROM processes")

@@ -139,7 +139,7 @@ def back_up(db: Database, name: str) -> str:
     with _copy_beside(db, target) as partial:
         with closing(SQLite(partial)) as copy:
             # What it shows as still to do may be done by the time that anyone opens it.
-            catalog.update_installation(copy, all_paused=True)
+            catalog.pause_for_good(copy)
             if found := damage(copy):
                 raise UnsuitableError(f"no backup was written, as {db.label} is damaged: {found[0]}.")
         os.replace(partial, target)

@@ -86,6 +86,14 @@ def record_firing(db: Database, trigger: str, firing: Firing) -> bool:
     return db.run(sql, (trigger, *firing)) == 1
 
 
+def note_skipped(db: Database, trigger: str, fired_for: float, working: str) -> None:
+    """Note that a firing which had to wait has created no job after all."""
+    sql = (
+        "UPDATE firings SET jobs = 0, working = ? WHERE trigger = ? AND scheduled_for BETWEEN ? AND ? AND fired_for = ?"
+    )
+    db.run(sql, (working, trigger, fired_for - _LONGEST_MOVE, fired_for + _LONGEST_MOVE, fired_for))
+
+
 def forget_jobless_firing(db: Database, trigger: str, scheduled_for: float) -> None:
     db.run("DELETE FROM firings WHERE trigger = ? AND scheduled_for = ? AND jobs = 0", (trigger, scheduled_for))
 
@@ -105,13 +113,6 @@ def last_firing(db: Database, trigger: str, until: float) -> Firing | None:
 
 def firing_after(db: Database, trigger: str, after: float) -> Firing | None:
     return _first_firing(db, trigger, "scheduled_for > ? ORDER BY scheduled_for", after)
-
-
-def firings_for(db: Database, trigger: str, after: float, until: float, limit: int) -> list[Firing]:
-    """Return the first firings that were scheduled in this span and not moved."""
-    clause = "trigger = ? AND scheduled_for > ? AND scheduled_for <= ? AND fired_for = scheduled_for"
-    sql = f"SELECT {_FIRING} FROM firings WHERE {clause} ORDER BY scheduled_for LIMIT ?"
-    return list(map(Firing._make, db.rows(sql, (trigger, after, until, limit))))
 
 
 def monthly_run_from(db: Database, trigger: str, start: float) -> Firing | None:
@@ -135,5 +136,7 @@ def next_due(db: Database) -> float | None:
             (SELECT min(due) FROM items WHERE {items.TIMING_OUT}),
             (SELECT min(deadline) FROM items {db.indexed_by("items_by_deadline")} WHERE {items.WATCHED}),
             (SELECT min(judge_at) FROM triggers WHERE judge_at IS NOT NULL),
-            (SELECT min(quiet_until) FROM incidents WHERE held > 0)"""
+            (SELECT min(quiet_until) FROM incidents WHERE held > 0),
+            (SELECT paused_until FROM installation), (SELECT min(paused_until) FROM hosts),
+            (SELECT min(paused_until) FROM folders)"""
     return min((at for at in db.rows(sql)[0] if at is not None), default=None)

@@ -44,6 +44,17 @@ def acknowledge_jobs(db: Database, trigger: str, now: float) -> None:
     db.run(sql, (trigger, now))
 
 
+def take_back_acknowledgement(db: Database, trigger: str) -> int | None:
+    """Have a trigger's overdue jobs reported again. Return the first that had been acknowledged, if any."""
+    seen = "trigger = ? AND overdue AND overdue_seen"
+    first: int | None = db.value(
+        f"SELECT min(id + 0) FROM jobs {db.indexed_by('jobs_overdue')} WHERE {seen}", (trigger,)
+    )
+    if first:
+        db.run(f"UPDATE jobs SET overdue_seen = FALSE WHERE {seen}", (trigger,))
+    return first
+
+
 def _tallies(db: Database, source: str, *params: float) -> list[Tally]:
     sql = f"SELECT queue, count(*), min(id) FROM ({source}) AS found GROUP BY queue ORDER BY queue"
     return list(map(Tally._make, db.rows(sql, params)))

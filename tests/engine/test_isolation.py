@@ -154,7 +154,7 @@ def test_errors_that_cannot_pass_are_not_called_outages(world):
     for statement, kind in [
         ("SELEC 1", StatementError),
         ("UPDATE jobs SET missing = 1", StatementError),
-        ("INSERT INTO folders VALUES ('default')", RejectedValueError),
+        ("INSERT INTO folders (name) VALUES ('default')", RejectedValueError),
     ]:
         with pytest.raises(StatementError) as refusal:
             run(world.engine, statement)

@@ -308,3 +308,66 @@ def test_a_healthy_installation_raises_no_alert_in_a_month(watched):
             assert watched.problems() == []
     assert (watched.alerts(), watched.sent(), len(watched.jobs(trigger="close"))) == ([], [], 1)
     assert len(watched.jobs(trigger="backup", state="successful")) == 31
+
+
+@pytest.mark.parametrize("rerun", [1, 3], ids=["an older time", "the other target"])
+def test_a_success_for_something_else_mends_nothing(watched, rerun):
+    watched.add_trigger("close", cron="0 9 * * *", jobs=2, due="2h")
+    for when, codes in (("1h", (0, 0)), ("1d", (0, 1))):
+        watched.tick(when)
+        for job, code in zip(watched.jobs(state="running"), codes, strict=True):
+            watched.end(job.id, code)
+    watched.do(job_control.rerun, rerun)
+    watched.tick()
+    watched.run("close")
+    watched.tick("2h")
+    assert told(watched) == (["job-faulted", "late"], ["late"])
+
+
+def test_neither_a_quiet_failure_nor_a_kill_is_a_recovery(watched):
+    watched.add_trigger("quiet", every="1w", alert_on="never")
+    watched.add_trigger("hangs", every="1w")
+    run(watched, "quiet", **TIMED_OUT)
+    run(watched, "quiet", exit_code=1)
+    job = watched.start("hangs")
+    watched.tick("6h")
+    watched.do(job_control.stop, job, kill=True)
+    watched.end(job, 137, killed=True)
+    watched.tick()
+    assert told(watched) == (["job-timed-out", "job-overdue"], ["job-timed-out"])
+
+
+def test_ok_exit_does_not_hide_a_death_by_the_stop_timer(watched):
+    watched.add_trigger("backup", every="1w", ok_exit="1")
+    assert run(watched, "backup", exit_code=1, stopped=True).result == "timed-out"
+
+
+def test_an_acknowledged_hang_is_told_again_when_it_costs_another_run(watched):
+    watched.add_trigger("backup", cron="0 9 * * *", strategy="per-trigger")
+    watched.tick("1h")
+    watched.tick("6h")
+    watched.do(acknowledge, [], [])
+    watched.sent()
+    watched.tick("18h")
+    assert told(watched) == (["job-overdue"], ["job-overdue"])
+
+
+def test_jobs_that_keep_ignoring_their_queue(watched):
+    watched.add_trigger("pay", queue="q")
+    watched.add_item("q")
+    for _ in range(6):
+        watched.tick("1m")
+        watched.run("pay")
+    assert told(watched) == (["backoff"], ["backoff"])
+    watched.tick("1m")
+    watched.finish(watched.claim("q", 7))
+    watched.run("pay")
+    assert is_well_again(watched)
+
+
+def test_an_edit_does_not_forgive_a_time_that_passed_while_it_was_disabled(watched):
+    watched.add_trigger("close", cron="0 9 * * *", due="12:00", disabled=True)
+    watched.tick("2h")
+    watched.edit_trigger("close", cron="0 20 * * *", disabled=False)
+    watched.tick("2h")
+    assert told(watched) == (["late"], ["late"])

@@ -16,7 +16,7 @@ from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
 from rpatrig.model.items import NORMAL, Outcome
 from rpatrig.model.jobs import Ending
-from rpatrig.store import catalog, events, items, jobs
+from rpatrig.store import catalog, events, items, jobs, steps
 from rpatrig.system import surroundings
 
 MONDAY = "2027-03-01T08:00Z"
@@ -130,3 +130,16 @@ class World:
         ids = self.do(job_control.start_now, name, {})
         self.tick()
         return ids[0]
+
+    def run(self, name, exit_code=0, **ending):
+        """End a trigger's one running job, and return it."""
+        [job] = self.jobs(trigger=name, state="running")
+        self.end(job.id, exit_code, **ending)
+        return self.job(job.id)
+
+    def running(self):
+        return sorted(job.trigger for job in self.jobs(state="running"))
+
+    def steps(self, name):
+        """The state of each step in the run that this trigger was last part of."""
+        return {step.trigger: step.state for step in steps.of_run(self.db, steps.newest(self.db, name).run_id)}

@@ -9,7 +9,7 @@ from rpatrig.cli import invocation, output
 from rpatrig.cli.logs.options import Follow, Grep, JsonPieces, Tail, Timestamps, View, pattern_of
 from rpatrig.cli.output import Listing
 from rpatrig.cli.parsing import LARGEST_ID, Commands, Json, argument, choices, filter_option, id_argument, text_option
-from rpatrig.engine.jobs import job_control
+from rpatrig.engine.jobs import approvals, job_control
 from rpatrig.engine.jobs.suspend_self import suspend_self
 from rpatrig.engine.reports import log_queries, queries, shapes
 from rpatrig.model import times
@@ -26,7 +26,10 @@ _COLUMNS = ("id", "state", "trigger", "account", "host", "created_at", "duration
 
 
 def _for_people(document: Document) -> Document:
-    return {**document, "state": document["result"] or document["state"], "result": None}
+    shown = {"result": None, "attempt": document["retry_of"] and document["attempt"]}
+    if document["approval"] == "needed" and not document["result"]:
+        shown["reason"] = "it waits for an approval"
+    return {**document, "state": document["result"] or document["state"], **shown}
 
 
 @commands.add("list", "rpatrig job list --trigger report --limit 10")
@@ -139,10 +142,34 @@ def kill(
 
 
 @commands.add("rerun", "rpatrig job rerun 12")
-def rerun(job_id: Id, as_json: Json = False) -> None:
+def rerun(
+    job_id: Id,
+    downstream: Annotated[bool, typer.Option("--downstream", help="Repeat the steps after it too.")] = False,
+    as_json: Json = False,
+) -> None:
     """Create a job with the inputs and scheduled time of one that has ended, and print its id."""
-    new_id = invocation.write(lambda tx: job_control.rerun(tx, job_id))
+    new_id = invocation.write(lambda tx: job_control.rerun(tx, job_id, downstream=downstream))
     output.emit(_documents([new_id])[0] if as_json else new_id)
+
+
+@commands.add("approve", 'rpatrig job approve 12 --comment "totals checked"')
+def approve(
+    job_id: Id,
+    comment: Annotated[str | None, text_option("TEXT", "A note for the audit.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Let a job start that waits for an approval."""
+    invocation.write(lambda tx: approvals.approve(tx, job_id, comment))
+    output.done(_documents([job_id])[0], f"Job {job_id} is approved.", as_json=as_json)
+
+
+@commands.add("reject", 'rpatrig job reject 12 --reason "the totals differ"')
+def reject(
+    job_id: Id, reason: Annotated[str, text_option("TEXT", "Why, for the audit.")], as_json: Json = False
+) -> None:
+    """Stop a job that waits for an approval. The steps after it are blocked."""
+    invocation.write(lambda tx: approvals.reject(tx, job_id, reason))
+    output.done(_documents([job_id])[0], f"Job {job_id} is rejected.", as_json=as_json)
 
 
 @commands.add("suspend", "rpatrig job suspend --until +1d && exit 0")

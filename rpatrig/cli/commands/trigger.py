@@ -66,7 +66,7 @@ def _tell_schedule(document: Document) -> None:
 
 @commands.add("add", _ADD_EXAMPLE, _OPTIONS)
 def add(name: Annotated[str, argument("NAME")], given: Given, yes: Yes = False, as_json: Json = False) -> None:
-    """Add a trigger, with one of --cron, --every, --at and --queue.
+    """Add a trigger, with one of --cron, --every, --at, --queue and --manual, or as a step with --after.
 
     It runs --process, or the command after `--`, which becomes a process of the same name.
     """
@@ -130,15 +130,19 @@ def start_now(
     name: Name,
     inputs: Inputs = None,
     scheduled_for: Annotated[str | None, text_option("TIME", "The missed time to make up for.", "--for")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Ignore the strategy and --max-jobs.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Ignore the strategy, limits and conditions.")] = False,
+    alone: Annotated[bool, typer.Option("--alone", help="Start none of the steps after it.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Create a trigger's jobs now, even if it is disabled. Prints their ids, or exits 3 if there are none."""
+    """Create a trigger's jobs now, even if it is disabled, and go on with its chain.
+
+    It prints their ids, or exits 3 if there are none.
+    """
 
     def start(tx: Txn) -> list[Document]:
         zone = times.zone(queries.definition(tx, Trigger, name).timezone)
         at = float(int(times.parse_time(scheduled_for, zone, tx.now))) if scheduled_for else None
-        ids = job_control.start_now(tx, name, values.pairs(inputs or []), at, force=force)
+        ids = job_control.start_now(tx, name, values.pairs(inputs or []), at, force=force, alone=alone)
         if ids and sys.stderr.isatty():
             tx.notes.append(f"Created {create_jobs.named(ids)}.")
         return [shapes.job(queries.job(tx, job_id), tx.zone, tx.now) for job_id in ids]
@@ -171,7 +175,7 @@ def next_times(
         else:
             trigger = Trigger("", cron=cron, timezone=times.zone_name(timezone or tx.settings.timezone))
         if trigger.kind != TriggerKind.TIME:
-            cause = f"trigger {quoted(name)} follows its queue, and has no schedule."
+            cause = f"trigger {quoted(name)} has no schedule."
             raise InvalidError(cause, "See what it would do with `rpatrig trigger why`.")
         zone = times.zone(trigger.timezone)
         start = times.parse_time(after, zone, tx.now) if after else tx.now

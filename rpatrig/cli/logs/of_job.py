@@ -18,7 +18,8 @@ from rpatrig.runner.posix import run_files
 
 
 def has_stopped_writing(tx: Txn, job_id: int) -> bool:
-    return queries.job(tx, job_id).state in (*FINAL_STATES, JobState.SUSPENDED)
+    job = queries.job(tx, job_id)
+    return job.state in (*FINAL_STATES, JobState.SUSPENDED) and not job.awaits_approval
 
 
 def show(job_id: int, view: View, meanwhile: Callable[[], None] | None = None) -> Job:

@@ -1,6 +1,7 @@
 """The options that `job logs` and `item logs` share."""
 
 import re
+import warnings
 from typing import Annotated, NamedTuple
 
 import typer
@@ -28,7 +29,8 @@ class View(NamedTuple):
 
 def pattern_of(grep: str | None) -> re.Pattern[str] | None:
     try:
-        return None if grep is None else re.compile(grep)
+        with warnings.catch_warnings(action="ignore"):  # They are about later versions of Python.
+            return None if grep is None else re.compile(grep)
     except (re.error, OverflowError, RecursionError) as error:
         hint = "To find a character such as ( [ * or + itself, put a backslash before it."
         raise UsageError(f"--grep: {quoted(grep or '')} is not a regular expression: {error}.", hint) from None

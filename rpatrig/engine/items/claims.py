@@ -7,7 +7,7 @@ from functools import partial
 from rpatrig.engine import isolation
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
-from rpatrig.model.definitions import Host, Queue, Trigger
+from rpatrig.model.definitions import Queue, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError, SupersededError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.incidents import Topic
@@ -52,13 +52,15 @@ def record(
 def _may_claim(tx: Txn, job: Job) -> bool:
     if job.state != JobState.RUNNING or job.suspending:
         return False
-    if job.host and catalog.get(tx.db, Host, job.host).paused:
+    if jobs.is_paused(tx.db, job):
         return False
-    if job.manual or job.queue is None:
-        return True
     from rpatrig.engine.triggers import backlog
 
     trigger = catalog.find(tx.db, Trigger, job.trigger)
+    if trigger and backlog.blackout_end(tx, trigger):
+        return False
+    if job.manual or job.queue is None:
+        return True
     return trigger is not None and (trigger.kind != TriggerKind.QUEUE or backlog.lets_jobs_claim(tx, trigger))
 
 

@@ -1,18 +1,21 @@
 """What happens when a job ends: its final state, its event, its items and its trigger. All of it is in `end`."""
 
 from collections.abc import Callable
+from functools import partial
 
 from rpatrig.engine import isolation
 from rpatrig.engine.items import claims
+from rpatrig.engine.jobs import retries
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import auto_disable, kinds
+from rpatrig.engine.triggers.chains import explain, progress
 from rpatrig.engine.triggers.results import Trouble
 from rpatrig.model.definitions import Trigger
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Ending, Job
 from rpatrig.model.states import ACTIVE_STATES, AlertOn, EndKind, JobState, Progress
 from rpatrig.model.wording import quoted
-from rpatrig.store import catalog, jobs
+from rpatrig.store import catalog, jobs, steps
 
 _ALWAYS_TOLD = (EndKind.UNLAUNCHABLE, EndKind.LOST, EndKind.GIVEN_UP)
 _WORDS: dict[str, str] = {
@@ -30,6 +33,7 @@ def end(tx: Txn, job: Job, ending: Ending) -> Job:
     if cancelled:  # A suspended job keeps what its last run left.
         ending = ending._replace(exit_code=job.exit_code, log_tail=job.log_tail)
     ended_at = max(job.run_started_at or job.started_at or 0.0, tx.now - ending.seconds_ago)
+    was_overdue = job.overdue
     job = jobs.move(
         tx.db,
         job,
@@ -46,13 +50,30 @@ def end(tx: Txn, job: Job, ending: Ending) -> Job:
         suspending=False,
         overdue=False,
     )
-    trouble = _record_event(tx, job, ending)
+    trigger = catalog.find(tx.db, Trigger, job.trigger)
+    is_last_try = not retries.try_again(tx, job, ending, trigger)
+    trouble = _record_event(tx, job, ending, trigger) if is_last_try else None
     if not suspended and claims.release_from(tx, job):
         job = jobs.get(tx.db, job.id)  # Releasing its items has changed its progress.
-    if not cancelled and (trigger := catalog.find(tx.db, Trigger, job.trigger)):
-        auto_disable.guard_trigger(tx, trigger, lambda: _tell_trigger(tx, trigger, job, ending, trouble))
+        trigger = catalog.find(tx.db, Trigger, job.trigger)
+    if trigger and is_last_try and not cancelled:
+        auto_disable.guard_trigger(
+            tx, trigger, partial(_tell_trigger, tx, trigger, job._replace(overdue=was_overdue), ending, trouble)
+        )
+    if is_last_try and not suspended:
+        progress.job_ended(tx, job)
     tx.db.announce()
     return job
+
+
+def call_off_retry(tx: Txn, retry: Job, reason: str) -> None:
+    """Stop a retry that is waiting. The try before it then was the last, and its failure is told."""
+    if (failed := jobs.find(tx.db, retry.retry_of or 0)) and (trigger := catalog.find(tx.db, Trigger, retry.trigger)):
+        retry, failed = jobs.update(tx.db, retry, superseded=True), jobs.update(tx.db, failed, superseded=False)
+        # How it ended is no longer known, so only --alert-on never keeps it quiet.
+        ending = Ending(EndKind.EXITED if failed.alert_on == AlertOn.NEVER else EndKind.LOST, log_tail=failed.log_tail)
+        _tell_trigger(tx, trigger, failed, ending, _record_event(tx, failed, ending, trigger))
+    cancel(tx, retry, reason)
 
 
 def cancel(tx: Txn, job: Job, reason: str) -> Job:
@@ -94,9 +115,11 @@ def _state_after(job: Job, ending: Ending) -> tuple[JobState, str | None]:
         return JobState.FAULTED, ending.reason
     if job.headway == Progress.FAILURE_LIMIT:
         return JobState.FAULTED, "too many attempts failed in a row; the other items were left as they are"
-    if job.accepts(ending.exit_code) and not job.suspending:
+    was_stopped = ending.stopped or job.state != JobState.RUNNING
+    # After a stop, another status of --ok-exit may well be how it died.
+    if (ending.exit_code == 0 if was_stopped else job.accepts(ending.exit_code)) and not job.suspending:
         return JobState.SUCCESSFUL, job.reason or ending.reason
-    if ending.stopped or job.state != JobState.RUNNING:
+    if was_stopped:
         return JobState.STOPPED, stop_reason
     if job.accepts(ending.exit_code):
         return JobState.SUSPENDED, None
@@ -114,16 +137,20 @@ def _trouble_kind(job: Job, ending: Ending) -> EventKind | None:
     return None
 
 
-def _record_event(tx: Txn, job: Job, ending: Ending) -> Trouble | None:
+def _record_event(tx: Txn, job: Job, ending: Ending, trigger: Trigger | None) -> Trouble | None:
     kind = _trouble_kind(job, ending)
     words = _WORDS.get(kind or f"job-{job.state}", f"is {job.state}")
     message = f"Job {job.id} of {quoted(job.process)} {words}" + (f": {job.reason}" if job.reason else "")
+    message += f" (try {job.attempt})" if job.attempt > 1 else ""
+    if job.state in (JobState.FAULTED, JobState.STOPPED) and trigger and trigger.awaited and not job.superseded:
+        step = steps.find(tx.db, job.step_id)
+        message += explain.blocking(explain.would_block(tx, step)) if step else ""
     level = Level.INFO
     if kind:  # Failed items raise their own alerts, once their retries are used up.
         level = Level.WARNING if ending.how == EndKind.NOTHING_DONE else Level.ERROR
     detail = ending.last_lines if kind else None
     tx.record(level, kind or EventKind(f"job-{job.state}"), message, detail=detail, trigger=job.trigger, job_id=job.id)
-    return Trouble(kind, message) if kind else None
+    return Trouble(kind, message, job.scheduled_for) if kind else None
 
 
 def _tell_trigger(tx: Txn, trigger: Trigger, job: Job, ending: Ending, trouble: Trouble | None) -> None:

@@ -46,7 +46,8 @@ def blocking_all(tx: Txn, hosts: list[HostLoad]) -> list[Problem]:
         hint = "Point --db or RPATRIG_DB there. Unpausing this one too would run everything twice."
         found.append(Problem("paused", f"This installation has moved to {installation.successor}", hint))
     elif installation.all_paused:
-        found.append(Problem("paused", "Everything is paused, so no job starts", "Run `rpatrig unpause`."))
+        until = f" until {times.readable(installation.paused_until, tx.zone)}" if installation.paused_until else ""
+        found.append(Problem("paused", f"Everything is paused{until}, so no job starts", "Run `rpatrig unpause`."))
     elif connected and all(host.paused for host in connected):
         hint = f"Run `rpatrig unpause --host {shlex.quote(connected[0].name)}`."
         found.append(Problem("paused", "Every connected host is paused, so no job starts", hint))

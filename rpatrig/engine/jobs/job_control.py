@@ -3,25 +3,32 @@
 from typing import Any
 
 from rpatrig.engine import audit
-from rpatrig.engine.jobs import end_jobs
+from rpatrig.engine.jobs import end_jobs, retries
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs, kinds, schedules, targets
+from rpatrig.engine.triggers.chains import by_hand
 from rpatrig.engine.triggers.create_jobs import ManualStart
 from rpatrig.model import values
 from rpatrig.model.definitions import Host, Process, Trigger
 from rpatrig.model.errors import ConflictError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Ending, Job
-from rpatrig.model.states import ACTIVE_STATES, FINAL_STATES, EndKind, HostStatus, JobState
+from rpatrig.model.states import ACTIVE_STATES, FINAL_STATES, Approval, EndKind, HostStatus, JobState
 from rpatrig.model.wording import quoted
-from rpatrig.store import catalog, jobs
+from rpatrig.store import catalog, jobs, steps
 
 
 def start_now(
-    tx: Txn, name: str, inputs: dict[str, Any], scheduled_for: float | None = None, *, force: bool = False
+    tx: Txn,
+    name: str,
+    inputs: dict[str, Any],
+    scheduled_for: float | None = None,
+    *,
+    force: bool = False,
+    alone: bool = False,
 ) -> list[int]:
     """Create a trigger's jobs whatever its schedule says. Where none is created, a note says why."""
-    trigger, start = _to_start(tx, name, inputs), ManualStart(inputs, scheduled_for, force)
+    trigger, start = _to_start(tx, name, inputs), ManualStart(inputs, scheduled_for, force, alone)
     if ids := kinds.of(trigger).start_now(tx, trigger, start):
         _audit_start(tx, trigger, start, ids)
     return ids
@@ -31,7 +38,7 @@ def start_one(tx: Txn, name: str, inputs: dict[str, Any]) -> int:
     """Create exactly one job of a trigger, on its first target, and return its id. It waits rather than overlap."""
     trigger, start = _to_start(tx, name, inputs), ManualStart(inputs, None, force=False)
     job = start.job(tx, trigger, trigger.targets[0])._replace(max_running=kinds.of(trigger).most_running(tx, trigger))
-    _audit_start(tx, trigger, start, ids := create_jobs.create(tx, job, 1))
+    _audit_start(tx, trigger, start, ids := create_jobs.create(tx, trigger, job, 1))
     return ids[0]
 
 
@@ -43,25 +50,49 @@ def _to_start(tx: Txn, name: str, inputs: dict[str, Any]) -> Trigger:
 
 def _audit_start(tx: Txn, trigger: Trigger, start: ManualStart, ids: list[int]) -> None:
     at = start.scheduled_for
-    given = {"for": at and schedules.shown(trigger, at), "input": start.inputs, "force": start.force}
+    given = {
+        "for": at and schedules.shown(trigger, at),
+        "input": start.inputs,
+        "force": start.force,
+        "alone": start.alone,
+    }
     detail = "\n".join(f"{option}: {audit.shown(option, value)}" for option, value in given.items() if value)
     message = f"{audit.label(trigger)} was started ({create_jobs.named(ids)})"
     audit.record(tx, message, detail, about=trigger, job_id=ids[0] if len(ids) == 1 else None)
 
 
-def rerun(tx: Txn, job_id: int) -> int:
-    """Create a job with this one's inputs, target and scheduled time, and return its id."""
+def rerun(tx: Txn, job_id: int, *, downstream: bool = False) -> int:
+    """Create a job with this one's inputs, target and scheduled time, and return its id. Its result counts instead.
+
+    With `downstream`, the steps after it that have run will run again too.
+    """
     job = jobs.get(tx.db, job_id)
     if job.state not in FINAL_STATES:
         raise ConflictError(f"job {job.id} is still {job.state}.", "Wait for it, or stop it first.")
-    process = catalog.get(tx.db, Process, job.process)
+    trigger, tries = catalog.find(tx.db, Trigger, job.trigger), jobs.latest_tries(tx.db, job)
+    if running := [each for each in tries if each.retry_of and each.started_at and each.ended_at is None]:
+        raise ConflictError(f"job {job.id} is being retried as job {running[0].id}.", "Wait for it, or stop it first.")
+    step = steps.find(tx.db, job.step_id)
+    if downstream and not step:
+        raise ConflictError(f"job {job.id} is part of no run, so nothing is downstream of it.")
+    needs_approval = trigger.approval if trigger else job.approval
+    again = retries.in_place_of(tx, job, trigger)._replace(
+        manual=True, attempt=1, retry_of=None, approval=Approval.NEEDED if needs_approval else None, approved_by=None
+    )
     account, machine, host = (part or None for part in job.target)
-    targets.check(tx, Trigger("", queue=job.queue, account=account, machine=machine, host=host), process.folder)
-    again = job._replace(folder=process.folder, manual=True, created_at=tx.now, due_at=tx.now + job.alert_pending)
-    trigger = catalog.find(tx.db, Trigger, job.trigger)
-    limit = kinds.of(trigger).most_running(tx, trigger) if trigger else None
-    [new_id] = create_jobs.create(tx, again._replace(max_running=limit), 1)
-    audit.record(tx, f"job {new_id} was created as a rerun of job {job.id}", trigger=job.trigger, job_id=new_id)
+    targets.check(tx, Trigger("", queue=job.queue, account=account, machine=machine, host=host), again.folder)
+    [new_id] = create_jobs.create(tx, trigger, again, 1)
+    for each in tries:
+        if each.is_waiting_retry:
+            end_jobs.cancel(tx, jobs.update(tx.db, each, superseded=True), f"job {new_id} is a rerun in its place")
+        elif each.ended_at is not None:
+            jobs.update(tx.db, each, superseded=True)
+    if step:
+        by_hand.reopen(tx, step, downstream=downstream)
+    message = f"job {new_id} was created as a rerun of job {job.id}" + (
+        ", with the steps after it," if downstream else ""
+    )
+    audit.record(tx, message, trigger=job.trigger, job_id=new_id)
     return new_id
 
 
@@ -130,6 +161,8 @@ def resume_by_hand(tx: Txn, job_id: int) -> Job:
 
 def resume(tx: Txn, job: Job, by: str | None) -> Job:
     """Let a suspended job run again, at someone's word or, with None, because its time has come."""
+    if job.awaits_approval:
+        raise ConflictError(f"job {job.id} waits for an approval.", f"Use `rpatrig job approve {job.id}`.")
     if job.state == JobState.RUNNING and job.suspending:
         return jobs.update(tx.db, job, resume_at=tx.now, resumed_by=by)  # The answer came before it had exited.
     if job.state != JobState.SUSPENDED:
@@ -139,4 +172,5 @@ def resume(tx: Txn, job: Job, by: str | None) -> Job:
         Level.INFO, EventKind.JOB_RESUMED, f"Job {job.id} is resumed: {cause}", trigger=job.trigger, job_id=job.id
     )
     tx.db.announce()
-    return jobs.move(tx.db, job, JobState.RESUMED, resume_at=tx.now, resumed_by=by, due_at=tx.now + job.alert_pending)
+    due_at = create_jobs.overdue_at(tx, job, catalog.find(tx.db, Trigger, job.trigger))
+    return jobs.move(tx.db, job, JobState.RESUMED, resume_at=tx.now, resumed_by=by, due_at=due_at)

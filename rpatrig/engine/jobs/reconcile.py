@@ -5,6 +5,7 @@ from typing import TypedDict
 from rpatrig.engine.jobs import end_jobs
 from rpatrig.engine.jobs.launching import Launcher, RunStatus, Trace
 from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import create_jobs
 from rpatrig.model import times
 from rpatrig.model.definitions import Host, Trigger
 from rpatrig.model.events import EventKind, Level
@@ -116,7 +117,7 @@ def _requeue(tx: Txn, job: Job, cause: str) -> None:
         started_at=job.started_at if resumed else None,
         run_started_at=None,
         overdue=False,
-        due_at=tx.now + job.alert_pending,
+        due_at=create_jobs.overdue_at(tx, job, catalog.find(tx.db, Trigger, job.trigger)),
     )
     message = f"Job {job.id} waits again: {cause}"
     tx.record(Level.WARNING, EventKind.JOB_REQUEUED, message, trigger=job.trigger, job_id=job.id)

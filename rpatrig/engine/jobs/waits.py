@@ -59,10 +59,12 @@ class Waits:
             message = f"{counted(waiting.total, 'job')} waiting: {obstacle.message}"
             found.append(obstacle._replace(message=message, jobs=waiting))
         if (suspended := history.jobs_in(db, trigger.name, (JobState.SUSPENDED,))).total:
-            hint = f"To go on now: rpatrig job resume {suspended.first[0].id}"
-            found.append(
-                Finding("suspended", f"{counted(suspended.total, 'job')} suspended", None, (), hint, suspended)
-            )
+            first, count = suspended.first[0], counted(suspended.total, "job")
+            finding = Finding("suspended", f"{count} suspended", hint=f"To go on now: rpatrig job resume {first.id}")
+            if first.awaits_approval:
+                hint = f"To let it start: rpatrig job approve {first.id}"
+                finding = Finding("approval", f"{count} waiting for an approval", hint=hint)
+            found.append(finding._replace(jobs=suspended))
         return found
 
     def obstacle(self, job: Job) -> Finding:
@@ -70,10 +72,8 @@ class Waits:
         folder, machine, _ = line = (job.folder, job.target_machine, job.target_host)
         if reason := self._fleet.why_unservable(folder, machine):
             return Finding("no-host", f"{reason}, so the launch will fail")
-        if start_jobs.must_wait(self._tx, job):
-            hint = "" if job.queue else f"For more at once: {shlex.join(['rpatrig', 'trigger', 'edit', job.trigger])}"
-            message = f"its trigger runs at most {counted(job.max_running or 0, 'job')} at once"
-            return Finding("overlap", message, hint=hint and f"{hint} --max-running N")
+        if hindrance := start_jobs.hindrance(self._tx, job):
+            return hindrance
         if not (fitting := [each for each in self._hosts if self._fleet.fits(each.host, *line)]):
             machines = listed(map(quoted, self._fleet.machines_for(folder, machine)))
             return Finding("no-host", f"machine {machines} has no host", hint="Add one with `rpatrig host add`.")

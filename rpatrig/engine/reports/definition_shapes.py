@@ -33,13 +33,15 @@ def _trigger(tx: Txn, trigger: Trigger) -> Document:
     from rpatrig.engine.triggers import schedules
 
     zone = times.zone(trigger.timezone)
-    not_its_kind = [option.column for option in TRIGGER.values() if option.only not in (None, trigger.kind)]
+    not_its_kind = [option.column for option in TRIGGER.values() if not option.fits(trigger.kind)]
     return {
         **shapes.settable(trigger, zone),
         "items_per_job": trigger.items_per_job or 1,
         "misfire": "once" if trigger.catches_up else "skip",
         **dict.fromkeys(not_its_kind),
         "kind": trigger.kind,
+        "manual": bool(trigger.manual),
+        "root": trigger.root,
         "schedule": kinds.of(trigger).describe(tx, trigger),
         "enabled": not trigger.disabled,
         "disabled_reason": trigger.disabled_reason,
@@ -70,6 +72,7 @@ def _host(tx: Txn, host: Host) -> Document:
     return {
         "status": host.status(tx.now, tx.settings.host_timeout),
         "paused": bool(host.paused),
+        "paused_until": shapes.time(host.paused_until, tx.zone),
         "running": queries.count_running(tx, host.name),
         "runtimes": catalog.get(tx.db, Machine, host.machine).runtimes,
         "seen_at": shapes.time(host.seen_at, tx.zone),
@@ -81,7 +84,9 @@ def _folder(tx: Txn, folder: Folder) -> Document:
     from rpatrig.engine.setup import fleet
 
     assigned = {plural(kind): fleet.members(tx, folder.name, kind) for kind in fleet.ASSIGNABLE}
-    return assigned | {"processes": [each.name for each in catalog.having(tx.db, Process, folder=folder.name)]}
+    processes = [each.name for each in catalog.having(tx.db, Process, folder=folder.name)]
+    paused = {"paused": bool(folder.paused), "paused_until": shapes.time(folder.paused_until, tx.zone)}
+    return {**assigned, "processes": processes, **paused}
 
 
 # What each kind shows beside its options.

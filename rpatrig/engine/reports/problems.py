@@ -7,15 +7,17 @@ from rpatrig.engine.jobs.host_loads import HostLoad, blocking_all, host_loads, n
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import backlog, calendar_checks
 from rpatrig.model import times
+from rpatrig.model.definitions import Folder
 from rpatrig.model.events import EventKind
 from rpatrig.model.findings import Problem
 from rpatrig.model.states import ItemState
 from rpatrig.model.wording import command_line, counted, quoted
-from rpatrig.store import events, overview, trouble
+from rpatrig.store import catalog, events, jobs, overview, trouble
 
 KINDS = (
     *("no-passes", "paused", "alert-undelivered", "host-silent", "auto-disabled", "queue-held"),
     *(EventKind.JOB_FAULTED, EventKind.JOB_TIMED_OUT, EventKind.JOB_OUTPUT, EventKind.LATE, EventKind.JOB_OVERDUE),
+    *(EventKind.BACKOFF, EventKind.BLOCKED, EventKind.APPROVAL_TIMED_OUT),
     *(EventKind.ITEM_ABANDONED, EventKind.ITEM_FAILED, EventKind.ITEM_OVERDUE, EventKind.CALENDAR),
 )
 
@@ -25,6 +27,13 @@ def _undelivered(tx: Txn) -> Iterator[Problem]:
     if count:
         message = f"{counted(count, 'alert')} cannot be delivered: {' '.join((failure or '').split())}"
         yield Problem("alert-undelivered", message, "Mend the alert command, and try it with `rpatrig alert test`.")
+
+
+def _paused_folders(tx: Txn) -> Iterator[Problem]:
+    for folder in catalog.having(tx.db, Folder, paused=True):
+        until = f" until {times.readable(folder.paused_until, tx.zone)}" if folder.paused_until else ""
+        hint = f"Run {command_line('unpause', '--folder', folder.name)}."
+        yield Problem("paused", f"Folder {quoted(folder.name)} is paused{until}, so none of its jobs starts", hint)
 
 
 def _silent_hosts(tx: Txn, hosts: list[HostLoad]) -> Iterator[Problem]:
@@ -49,16 +58,16 @@ def of_triggers(tx: Txn) -> Iterator[Problem]:
             hint = f"Once the cause is mended, {command_line('trigger', 'enable', trigger.name)} ends the wait."
             yield Problem("queue-held", message, hint, trigger.name)
         if trigger.trouble:
-            look = (
-                ("trigger", "why", trigger.name)
-                if trigger.trouble == EventKind.LATE
-                else ("job", "logs", trigger.last_job)
-            )
+            has_log = trigger.trouble.startswith("job-")
+            look = ("job", "logs", trigger.last_job) if has_log else ("trigger", "why", trigger.name)
             hint = f"See {command_line(*look)}. A later success clears this, or {command_line('ack', trigger.name)}."
             message = f"Trigger {quoted(trigger.name)}: {trigger.trouble_message}"
             yield Problem(trigger.trouble, message, hint, trigger.name)
     for job, count in trouble.overdue_jobs(tx.db, tx.now):
         message = f"Trigger {quoted(job.trigger)}: Job {job.id} has {waits.overdue_words(job)}"
+        message += f", now {times.span(int(tx.now - (job.run_started_at or job.created_at)))} in all" * bool(
+            job.overdue
+        )
         message += f", and {count - 1:,} more overdue" if count > 1 else ""
         yield Problem(
             EventKind.JOB_OVERDUE, message, f"See {command_line('trigger', 'why', job.trigger)}.", job.trigger
@@ -87,5 +96,20 @@ def _of_calendars(tx: Txn) -> Iterator[Problem]:
 def problems(tx: Txn) -> list[Problem]:
     """Return every reason for which `status --check` fails, those that affect the most first."""
     hosts = host_loads(tx)
-    general = [*blocking_all(tx, hosts), *_undelivered(tx), *_silent_hosts(tx, hosts)]
-    return [*general, *of_triggers(tx), *_of_items(tx), *_of_calendars(tx)]
+    general = [*blocking_all(tx, hosts), *_paused_folders(tx), *_undelivered(tx), *_silent_hosts(tx, hosts)]
+    own = (each for each in of_triggers(tx) if each.kind != EventKind.MISSED)
+    return [*general, *own, *_of_items(tx), *_of_calendars(tx)]
+
+
+def notices(tx: Txn) -> list[Problem]:
+    """Return what a person should see although `status --check` passes: approvals, and times that were missed."""
+    found = [
+        Problem(
+            EventKind.APPROVAL_NEEDED,
+            f"Job {job.id} of {quoted(job.trigger)} waits for an approval",
+            f"Run `rpatrig job approve {job.id}`, or `rpatrig job reject {job.id} --reason TEXT`.",
+            job.trigger,
+        )
+        for job in jobs.awaiting_approval(tx.db)
+    ]
+    return found + [each for each in of_triggers(tx) if each.kind == EventKind.MISSED]

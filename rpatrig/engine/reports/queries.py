@@ -94,8 +94,10 @@ def search_jobs(
     return jobs.search(tx.db, state=states, trigger=triggers, process=processes, since=since, limit=limit)
 
 
-def count_running(tx: Txn, host: str | None) -> int:
-    """Count the jobs that hold a runtime on one host or, with no name, on any."""
+def count_running(tx: Txn, host: str | None, folder: str | None = None) -> int:
+    """Count the jobs that hold a runtime: on one host, of one folder, or all."""
+    if folder is not None:
+        return jobs.count_active(tx.db, "folder")[folder]
     busy = jobs.count_active(tx.db, "host")
     return busy.total() if host is None else busy[host]
 

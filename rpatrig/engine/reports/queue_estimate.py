@@ -64,10 +64,11 @@ def _crew(tx: Txn, trigger: Trigger, others: int) -> tuple[Crew, float]:
     too_few = 0 < load.new < limits.min_items
     since = items.waiting_since(tx.db, trigger.its_queue, tx.now) if too_few else None
     crew = Crew(its_own + others, _runtimes(tx, trigger) + others, limits, (since or inf) + max_wait, max_wait)
-    if trigger.window or trigger.calendar:
+    if trigger.window or trigger.calendar or trigger.blackout:
         calendar = tx.calendar(trigger.calendar) if trigger.calendar else None
         zone = times.zone(trigger.timezone)
-        crew = crew._replace(hours=partial(open_stretch, zone=zone, window=trigger.window, calendar=calendar))
+        hours = partial(open_stretch, zone=zone, window=trigger.window, calendar=calendar, blackout=trigger.blackout)
+        crew = crew._replace(hours=hours)
     return crew, tx.now if crew.working else max(tx.now, trigger.next_at or 0.0, trigger.backoff_until or 0.0)
 
 

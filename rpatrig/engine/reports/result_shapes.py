@@ -1,13 +1,16 @@
 """What `apply`, the imports and other large changes did, as JSON."""
 
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 from rpatrig.engine import audit
-from rpatrig.engine.reports import definition_shapes
+from rpatrig.engine.reports import definition_shapes, shapes
+from rpatrig.model.jobs import Step
 from rpatrig.model.json_output import Document
 
 if TYPE_CHECKING:
     from rpatrig.engine.items.add_items import Added
+    from rpatrig.engine.jobs.backfill import PastTime
     from rpatrig.engine.setup.calendars import DayChanges
     from rpatrig.engine.setup.copy_to import Moved
     from rpatrig.engine.setup.export import Change
@@ -78,3 +81,17 @@ def requirement(required: "Requirement") -> Document:
 
 def copied(moved: "Moved") -> Document:
     return {"destination": moved.destination, "rows": moved.rows, "paused": moved.was_paused}
+
+
+def waived(step: Step, released: list[int], zone: ZoneInfo) -> Document:
+    scheduled_for = shapes.time(step.scheduled_for, zone)
+    return {"trigger": step.trigger, "scheduled_for": scheduled_for, "state": step.state, "jobs": released}
+
+
+def past_time(past: "PastTime", zone: ZoneInfo) -> Document:
+    return {
+        "scheduled_for": shapes.time(past.at, zone),
+        "action": "backfill" if past.is_backfilled else "leave",
+        "reason": past.reason,
+        "hint": past.rerun and f"rpatrig job rerun {past.rerun}",
+    }

@@ -8,7 +8,7 @@ from rpatrig.model.events import Event
 from rpatrig.model.items import PRIORITIES, Attempt, Item
 from rpatrig.model.jobs import Job
 from rpatrig.model.json_output import Document, Seconds, Time, Verbatim
-from rpatrig.model.states import JobState
+from rpatrig.model.states import Approval, JobState
 
 
 def _verbatim(text: str | None) -> Verbatim | None:
@@ -50,6 +50,13 @@ def job(job: Job, zone: ZoneInfo, now: float) -> Document:
         "stops_at": timer(job.stop_after),
         "kills_at": timer(job.kill_after),
         "overdue_at": time(job.due_at if job.state != JobState.SUSPENDED else None, zone),
+        "not_before": time(job.not_before if job.started_at is None else None, zone),
+        "attempt": job.attempt,
+        "retry_of": job.retry_of,
+        "locks": job.lock_names,
+        "approval": job.approval and ("needed" if job.approval == Approval.NEEDED else "given"),
+        "approved_by": job.approved_by,
+        "approval_ends_at": time(job.due_at if job.awaits_approval else None, zone),
         "result": job.result,
         "exit_code": job.exit_code,
         "reason": job.reason,
@@ -127,8 +134,8 @@ def job_state(job_id: int, state: JobState) -> Document:
     return {"id": job_id, "state": state}
 
 
-def pause(host: str | None, *, paused: bool) -> Document:
-    return {"paused": paused, "host": host}
+def pause(host: str | None, folder: str | None, until: Time | None = None, *, paused: bool) -> Document:
+    return {"paused": paused, "host": host, "folder": folder, "until": until}
 
 
 def deleted(name: str) -> Document:
@@ -159,4 +166,5 @@ def repeats(sent: Event, zone: ZoneInfo) -> str:
     """Return the words to add to an alert that stands for several."""
     if not sent.merged or sent.merged_since is None:
         return ""
-    return f" (the latest of {sent.merged:,} alerts since {times.readable(sent.merged_since, zone)})"
+    kinds = f": {sent.merged_kinds}" if ", " in (sent.merged_kinds or "") else ""
+    return f" (the latest of {sent.merged:,} alerts since {times.readable(sent.merged_since, zone)}{kinds})"

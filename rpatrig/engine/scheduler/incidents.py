@@ -13,7 +13,7 @@ from rpatrig.store import incidents
 
 _WHAT_IS_WELL = {
     "trigger": "has recovered",
-    "queue": "has recovered: no item is left to look at",
+    "queue": "has no item left that needs a look",
     "host": "has recovered",
     "calendar": "has recovered: it no longer runs out",
 }

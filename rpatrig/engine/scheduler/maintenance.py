@@ -11,7 +11,7 @@ from rpatrig.model import times
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Job
 from rpatrig.model.states import WAITING_STATES, JobState
-from rpatrig.store import catalog, events, items, jobs, triggers
+from rpatrig.store import catalog, events, items, jobs, steps, triggers
 
 # Small steps keep the write lock short. A pass a minute still clears over a million rows of each kind a day.
 PRUNE_STEP = 1000
@@ -22,9 +22,12 @@ def settle_job_timers(tx: Txn) -> None:
     stuck: defaultdict[tuple[str, str], list[Job]] = defaultdict(list)
     if not (due := jobs.due(tx.db, tx.now)):
         return
-    from rpatrig.engine.jobs import job_control, waits
+    from rpatrig.engine.jobs import approvals, job_control, waits
 
     for job in due:
+        if job.awaits_approval:
+            end_jobs.guard_job(tx, job, partial(approvals.time_out, tx, job))
+            continue
         if job.state == JobState.SUSPENDED:
             end_jobs.guard_job(tx, job, partial(job_control.resume, tx, job, job.resumed_by))
             continue
@@ -53,8 +56,11 @@ def prune(tx: Txn, launcher: Launcher) -> None:
         len(old_jobs),
         PRUNE_STEP - room,
         events.prune(tx.db, before, PRUNE_STEP),
-        triggers.prune_firings(tx.db, before, PRUNE_STEP),
+        firings := triggers.prune_firings(tx.db, before, PRUNE_STEP),
+        steps.prune(tx.db, before, PRUNE_STEP),
     )
+    if firings and before > catalog.installation(tx.db).pruned_until:
+        catalog.update_installation(tx.db, pruned_until=before)
     catalog.update_installation(tx.db, prune_at=tx.now + (0 if PRUNE_STEP in removed else times.MINUTE))
 
 

@@ -9,9 +9,10 @@ from rpatrig.engine import isolation
 from rpatrig.engine.items import claims
 from rpatrig.engine.jobs import reconcile, start_jobs
 from rpatrig.engine.jobs.launching import Launcher, NoLauncher
-from rpatrig.engine.scheduler import clock_jumps, heartbeats, incidents, maintenance
+from rpatrig.engine.scheduler import clock_jumps, heartbeats, incidents, maintenance, pause
 from rpatrig.engine.transaction import Engine, Txn
 from rpatrig.engine.triggers import auto_disable, calendar_checks, kinds
+from rpatrig.engine.triggers.chains import progress
 from rpatrig.model import times
 from rpatrig.model.definitions import Host, Trigger
 from rpatrig.model.errors import RpatrigError, StatementError
@@ -72,10 +73,11 @@ def _settle_jobs(tx: Txn, launcher: Launcher, host: Host | None = None) -> None:
 
 
 def _fire_due(tx: Txn) -> None:
-    for trigger in triggers.expired(tx.db, tx.now):
-        auto_disable.guard_trigger(tx, trigger, partial(auto_disable.expire, tx, trigger))
-    for trigger in triggers.due(tx.db, tx.now):
-        auto_disable.guard_trigger(tx, trigger, partial(_fire, tx, trigger))
+    with tx.deferring():
+        for trigger in triggers.expired(tx.db, tx.now):
+            auto_disable.guard_trigger(tx, trigger, partial(auto_disable.expire, tx, trigger))
+        for trigger in triggers.due(tx.db, tx.now):
+            auto_disable.guard_trigger(tx, trigger, partial(_fire, tx, trigger))
 
 
 def _fire(tx: Txn, trigger: Trigger) -> None:
@@ -100,12 +102,14 @@ def _report_unchecked(tx: Txn, what: str, cause: str) -> None:
 
 
 def _pass(tx: Txn, host_name: str, launcher: Launcher, *, fire: bool, start: bool) -> int:
-    host = heartbeats.check_in(tx, host_name)
     installation = clock_jumps.watch(tx)
+    pause.end_those_over(tx, installation)
+    host = heartbeats.check_in(tx, host_name)
     _settle_jobs(tx, launcher, host)
     claims.settle_timeouts(tx)
     maintenance.settle_job_timers(tx)
     heartbeats.report_silent(tx)
+    progress.release_after_queues(tx)
     if fire:
         _fire_due(tx)
         _report_lateness(tx)
@@ -189,6 +193,8 @@ def hand_over(engine: Engine, job: Job, ending: Ending, launcher: Launcher, *, s
 
     def record(tx: Txn) -> int:
         reconcile.record_reported_end(tx, job, ending)
+        if job.queue:
+            progress.release_after_queues(tx)
         incidents.send_recoveries(tx, Topic("trigger", job.trigger))
         host = catalog.find(tx.db, Host, job.host or "")
         if start and ending.how != EndKind.STARVED and host and host.connected and host.bound_to == tx.db.computer:

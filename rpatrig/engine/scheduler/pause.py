@@ -1,36 +1,76 @@
-"""`pause` and `unpause`."""
+"""`pause` and `unpause`, of everything, a host or a folder."""
 
-from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
-from rpatrig.model.definitions import Host
-from rpatrig.model.errors import UnconfirmedError
+from rpatrig.model import times
+from rpatrig.model.definitions import Folder, Host, Installation, label, noun
+from rpatrig.model.errors import ConflictError, InvalidError, UnconfirmedError, UsageError
 from rpatrig.model.events import EventKind, Level
-from rpatrig.model.wording import quoted
 from rpatrig.store import catalog
 
+Part = Host | Folder | None  # None is everything
+_PARTS: tuple[type[Host | Folder], ...] = (Host, Folder)
 
-def set_paused(tx: Txn, name: str | None, *, paused: bool, confirmed: bool = False) -> None:
-    """Pause or unpause one host or, with no name, everything."""
-    if name is None:
-        before = catalog.installation(tx.db)
-        if before.successor and not paused and not confirmed:
-            cause = f"this installation was moved to {before.successor}. If both run, work is done twice."
-            raise UnconfirmedError(cause, "Check --db or RPATRIG_DB. To go back to this one, use --yes.")
-        changed = before.all_paused != paused
-        catalog.update_installation(tx.db, all_paused=paused, **({} if paused else {"successor": None}))
+
+def part_named(tx: Txn, host: str | None, folder: str | None) -> Part:
+    if host is not None and folder is not None:
+        raise UsageError("--host and --folder cannot be combined.")
+    if folder is not None:
+        return catalog.get(tx.db, Folder, folder)
+    return None if host is None else catalog.get(tx.db, Host, host)
+
+
+def _save(tx: Txn, part: Part, until: float | None, *, paused: bool) -> str | None:
+    """Store a pause or its end. Return what it is of and until when, if that has changed anything."""
+    if part:
+        changed = catalog.update(tx.db, part, paused=paused, paused_until=until) is not part
     else:
-        host = catalog.get(tx.db, Host, name)
-        changed = catalog.update(tx.db, host, paused=paused) is not host
-    if changed:
-        what = "everything" if name is None else f"host {quoted(name)}"
-        tx.record(
-            Level.INFO,
-            EventKind.PAUSED if paused else EventKind.UNPAUSED,
-            f"{'Paused' if paused else 'Unpaused'} {what}",
-            subject=name,
+        before = catalog.installation(tx.db)
+        changed = (before.all_paused, before.paused_until) != (paused, until)
+        catalog.update_installation(
+            tx.db, all_paused=paused, paused_until=until, successor=before.successor if paused else None
         )
-        audit.record(tx, f"{what} was {'paused' if paused else 'unpaused'}")
-        tx.db.announce()
-    if not paused and name is None:
-        for host in catalog.having(tx.db, Host, paused=True):
-            tx.warn(f"host {quoted(host.name)} is still paused. Use `rpatrig unpause --host`.")
+    if not changed:
+        return None
+    what = label(part) if part else "everything"
+    ending = f" until {times.readable(until, tx.zone)}" if until else ""
+    kind = EventKind.PAUSED if paused else EventKind.UNPAUSED
+    tx.record(Level.INFO, kind, f"{kind.capitalize()} {what}{ending}", subject=part.name if part else None)
+    tx.db.announce()
+    return f"{what} was {kind}{ending}"
+
+
+def set_paused(
+    tx: Txn,
+    host: str | None,
+    *,
+    paused: bool,
+    folder: str | None = None,
+    until: float | None = None,
+    confirmed: bool = False,
+) -> None:
+    """Pause or unpause one host or folder or, with no name, everything."""
+    from rpatrig.engine import audit
+
+    part = part_named(tx, host, folder)
+    if until is not None and until <= tx.now:
+        raise InvalidError(f"--until {times.readable(until, tx.zone)} is not in the future.")
+    if part is None and (successor := catalog.successor(tx.db)):
+        cause = f"this installation was moved to {successor}. If both run, work is done twice."
+        if until:
+            raise ConflictError(cause, "So its pause has no end.")
+        if not paused and not confirmed:
+            raise UnconfirmedError(cause, "Check --db or RPATRIG_DB. To go back to this one, use --yes.")
+    if done := _save(tx, part, until, paused=paused):
+        audit.record(tx, done)
+    if not paused and part is None:
+        for each in (each for kind in _PARTS for each in catalog.having(tx.db, kind, paused=True)):
+            tx.warn(f"{label(each)} is still paused. Use `rpatrig unpause --{noun(type(each))}`.")
+
+
+def end_those_over(tx: Txn, installation: Installation) -> None:
+    """End the pauses whose --until has come."""
+    if installation.paused_until is not None and installation.paused_until <= tx.now:
+        _save(tx, None, None, paused=False)
+    for kind in _PARTS:
+        for part in catalog.paused_until(tx.db, kind, tx.now):
+            _save(tx, part, None, paused=False)

@@ -6,11 +6,23 @@ So things first gain what the triggers will need, then the triggers change, and 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from rpatrig.engine import audit
 from rpatrig.engine.installation import BUILT_IN
-from rpatrig.engine.setup import apply_prune, calendars, editing, export, fleet, processes, queues, settings, triggers
+from rpatrig.engine.setup import (
+    apply_prune,
+    calendars,
+    editing,
+    export,
+    fleet,
+    locks,
+    processes,
+    queues,
+    settings,
+    triggers,
+)
 from rpatrig.engine.setup.export import Change, Snapshot
 from rpatrig.engine.transaction import Txn
 from rpatrig.formats.setup.setup_file import DAY_KEYS, InTable, SetUp, Table
@@ -20,6 +32,7 @@ from rpatrig.model.definitions import (
     Calendar,
     Folder,
     Host,
+    Lock,
     Machine,
     Named,
     Process,
@@ -43,7 +56,16 @@ class Request(NamedTuple):
 
 
 def apply(tx: Txn, request: Request) -> list[Change]:
-    before, setup = export.snapshot(tx), request.setup
+    before = export.snapshot(tx)
+    with tx.deferring():  # A chain is sound only once all its triggers are as the file says.
+        _change(tx, request, before)
+    if request.prune:
+        apply_prune.prune_the_rest(tx, request.setup)
+    return list(export.differences(before, export.snapshot(tx)))
+
+
+def _change(tx: Txn, request: Request, before: Snapshot) -> None:
+    setup = request.setup
     if request.prune:
         apply_prune.prune_triggers(tx, setup)
     for name in setup.tables[Folder]:
@@ -53,6 +75,9 @@ def apply(tx: Txn, request: Request) -> list[Change]:
         _settings_and_calendars(tx, request, before)
         _hosts(tx, request, before)
     _days(tx, setup)
+    for name, table in setup.tables[Lock].items():
+        with InTable(Lock, name):
+            locks.set_limit(tx, name, _whole(tx, Lock, name, table))
     edited = _processes(tx, request, before)
     _triggers(tx, request, before)
     for trigger in loosened + [user for name in edited for user in catalog.having(tx.db, Trigger, process=name)]:
@@ -61,9 +86,6 @@ def apply(tx: Txn, request: Request) -> list[Change]:
         with InTable(Calendar, name):
             calendars.edit(tx, name, _whole(tx, Calendar, name, table))
     _assignable(tx, request, before, keep_folders=False)
-    if request.prune:
-        apply_prune.prune_the_rest(tx, setup)
-    return list(export.differences(before, export.snapshot(tx)))
 
 
 def _whole(tx: Txn, kind: type[Named], name: str, table: Table) -> Table:
@@ -212,7 +234,8 @@ def _triggers(tx: Txn, request: Request, before: Snapshot) -> None:
     for name, old in current.items():
         if name in tables and old.queue not in (None, tables[name].get("queue")):
             catalog.update(tx.db, old, queue=None)  # A queue takes one trigger, and another may be next.
-    for name, table in tables.items():
+    for name in _upstreams_first(tables):
+        table = tables[name]
         with InTable(Trigger, name):
             if "process" not in table:
                 raise InvalidError("it has nothing to run.", "Give it a command, shell or process.")
@@ -221,6 +244,16 @@ def _triggers(tx: Txn, request: Request, before: Snapshot) -> None:
             else:
                 triggers.add(tx, name, table, request.directory, confirmed=confirmed, strict=False)
     _explain_what_stays(tx, before, {name: tables[name] for name in current if name in tables})
+
+
+def _upstreams_first(tables: dict[str, Table]) -> list[str]:
+    """Return the file's triggers in an order in which each step can take the zone of its upstream."""
+    waiting = {name: upstreams for name, table in tables.items() if (upstreams := triggers.upstreams_named(table))}
+    try:
+        ordered = [name for name in TopologicalSorter(waiting).static_order() if name in waiting]
+    except CycleError:
+        return list(tables)  # The check of the chains names the loop.
+    return [*(name for name in tables if name not in waiting), *ordered]
 
 
 def _explain_what_stays(tx: Txn, before: Snapshot, tables: dict[str, Table]) -> None:

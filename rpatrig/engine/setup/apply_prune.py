@@ -2,10 +2,10 @@
 
 from rpatrig.engine import audit
 from rpatrig.engine.installation import BUILT_IN
-from rpatrig.engine.setup import calendars, fleet, processes, queues, triggers
+from rpatrig.engine.setup import calendars, fleet, locks, processes, queues, triggers
 from rpatrig.engine.transaction import Txn
 from rpatrig.formats.setup.setup_file import SetUp
-from rpatrig.model.definitions import KINDS, Calendar, Folder, Host, Named, Process, Queue, Trigger
+from rpatrig.model.definitions import KINDS, Calendar, Folder, Host, Lock, Named, Process, Queue, Trigger
 from rpatrig.model.errors import InUseError
 from rpatrig.model.states import HostStatus
 from rpatrig.model.wording import quoted
@@ -46,6 +46,8 @@ def _delete(tx: Txn, setup: SetUp, record: Named) -> None:
         processes.delete(tx, record.name)
     elif isinstance(record, Calendar):
         calendars.delete(tx, record.name)
+    elif isinstance(record, Lock):
+        locks.delete(tx, record.name)
     elif isinstance(record, Folder):
         members = (
             each

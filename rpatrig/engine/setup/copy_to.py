@@ -32,7 +32,7 @@ def move(engine: Engine, location: str, launcher: Launcher) -> Moved:
         with engine.transaction("write") as tx:
             _check_idle(tx)
             was_paused = bool(catalog.installation(tx.db).all_paused)
-            catalog.update_installation(tx.db, all_paused=True, successor=target.label)
+            catalog.update_installation(tx.db, all_paused=True, paused_until=None, successor=target.label)
             audit.record(tx, f"the installation was moved from {tx.db.label} to {target.label}")
         try:
             with engine.transaction("write") as tx:

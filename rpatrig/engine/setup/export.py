@@ -8,7 +8,7 @@ from rpatrig.engine.installation import BUILT_IN
 from rpatrig.engine.transaction import Txn
 from rpatrig.formats.setup.setup_file import DAY_KEYS, SetUp, Table
 from rpatrig.model import options, times
-from rpatrig.model.definitions import KINDS, Calendar, Machine, Named, Process, Settings, Trigger, noun
+from rpatrig.model.definitions import KINDS, Calendar, Lock, Machine, Named, Process, Settings, Trigger, noun
 from rpatrig.model.times import HOUR
 from rpatrig.model.wording import listed, quoted
 from rpatrig.store import catalog
@@ -52,6 +52,8 @@ def _exported(state: Snapshot, record: Named) -> Table:
     table = _table(state, record)
     if isinstance(record, Machine):  # Left out, the default machine's would be 8.
         return {"runtimes": record.runtimes} | table
+    if isinstance(record, Lock):
+        return {"limit": record.limit}
     if isinstance(record, Calendar):
         days_off, working_days = state.days[record.name]
         return table | {"days": days_off} | ({"working-days": working_days} if working_days else {})

@@ -5,6 +5,7 @@ import os
 import shlex
 
 from rpatrig.engine import audit
+from rpatrig.engine.jobs import approvals, locks
 from rpatrig.engine.setup import editing
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs, targets
@@ -16,6 +17,8 @@ from rpatrig.model.states import TriggerKind
 from rpatrig.model.wording import listed, quoted
 from rpatrig.store import catalog, jobs
 from rpatrig.system import env_files
+
+_WHAT_IT_RUNS = ("command", "shell", "cwd", "path", "env", "env_file")
 
 
 def install_command(name: str) -> str:
@@ -91,7 +94,7 @@ def _save(tx: Txn, old: Process | None, new: Process, *, check_users: bool = Tru
             editing.refuse_if_used(f"the package of {audit.label(old)} cannot be unset", installed)
         users = catalog.having(tx.db, Trigger, process=new.name) if check_users else []
         if new.each_item and (timed := [quoted(user.name) for user in users if user.kind != TriggerKind.QUEUE]):
-            raise ConflictError(f"--each-item needs a queue, but time triggers run this process: {listed(timed)}.")
+            raise ConflictError(f"--each-item needs a queue, but other triggers run this process: {listed(timed)}.")
         for user in users:
             values.inputs(create_jobs.merged_inputs(new, user))
         if new.folder != old.folder:
@@ -101,7 +104,12 @@ def _save(tx: Txn, old: Process | None, new: Process, *, check_users: bool = Tru
     launch = ("launch", new.argv[0], new.cwd, new.path, new.env, new.env_file)
     for problem in tx.cached(launch, lambda: problems(new)):
         tx.warn(f"{problem}, so jobs of {quoted(new.name)} will fail to launch.")
-    return audit.save(tx, old, new)
+    audit.save(tx, old, new)
+    if old and old.locks != new.locks:
+        locks.apply_to_waiting(tx, jobs.unfinished(tx.db, process=new.name))
+    if old and any(getattr(old, column) != getattr(new, column) for column in _WHAT_IT_RUNS):
+        approvals.void(tx, new.name)
+    return new
 
 
 def add(tx: Txn, name: str, given: Given, directory: str = "", *, implicit: bool = False) -> Process:

@@ -3,12 +3,12 @@
 from rpatrig.engine import audit
 from rpatrig.engine.setup import editing, fleet
 from rpatrig.engine.transaction import Txn
-from rpatrig.model.definitions import Queue
+from rpatrig.model.definitions import Queue, Trigger
 from rpatrig.model.errors import ConflictError, UnconfirmedError
 from rpatrig.model.options import Given
 from rpatrig.model.states import ItemState
 from rpatrig.model.wording import counted, quoted
-from rpatrig.store import catalog, items, jobs, triggers
+from rpatrig.store import catalog, items, jobs, links, triggers
 
 
 def create(tx: Txn, name: str, given: Given) -> Queue:
@@ -29,7 +29,8 @@ def edit(tx: Txn, name: str, given: Given) -> Queue:
 def delete(tx: Txn, name: str, *, confirmed: bool = False) -> None:
     queue = catalog.get(tx.db, Queue, name)
     trigger = triggers.of_queue(tx.db, name)
-    editing.remove(tx, queue, [trigger] if trigger else jobs.unfinished(tx.db, queue=name))
+    waiting = [Trigger(link.trigger) for link in links.to_queue(tx.db, name)]
+    editing.remove(tx, queue, [*([trigger] if trigger else jobs.unfinished(tx.db, queue=name)), *waiting])
     counts = items.counts(tx.db, name)
     if counts[ItemState.IN_PROGRESS]:
         cause = f"{audit.label(queue)} has {counted(counts[ItemState.IN_PROGRESS], 'item')} in progress."

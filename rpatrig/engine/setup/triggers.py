@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from rpatrig.engine import audit
-from rpatrig.engine.jobs import end_jobs
+from rpatrig.engine.jobs import approvals, end_jobs, locks
 from rpatrig.engine.setup import editing, processes, queues
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import (
@@ -18,21 +18,23 @@ from rpatrig.engine.triggers import (
     targets,
     time_trigger,
 )
+from rpatrig.engine.triggers.chains import links, progress
 from rpatrig.model import options, times, values
 from rpatrig.model.definitions import Calendar, Process, Queue, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError, RpatrigError, UsageError
 from rpatrig.model.incidents import topic
 from rpatrig.model.options import OWN_PROCESS, TRIGGER, Given
-from rpatrig.model.states import DisabledBy, JobState, TriggerKind
+from rpatrig.model.states import UNFIRED_STATES, WAITING_STATES, DisabledBy, JobState, StepState, TriggerKind
 from rpatrig.model.wording import counted, quoted
-from rpatrig.store import catalog, incidents, jobs
+from rpatrig.store import catalog, incidents, jobs, steps
 
-_KIND_BY_SOURCE = {option: name for name, kind in kinds.every().items() for option in kind.OPTIONS}
+# A trigger has one of these, or else it is a step.
+_KIND_BY_SOURCE = dict.fromkeys(("cron", "every", "at"), TriggerKind.TIME)
+_KIND_BY_SOURCE |= {"queue": TriggerKind.QUEUE, "manual": TriggerKind.MANUAL}
 _ANY_OPTION = TRIGGER | OWN_PROCESS
 _UNSET = {option.column: Trigger._field_defaults[option.column] for option in TRIGGER.values()}
 _NOT_FOR = {
-    kind: [(option, option.column) for option in TRIGGER.values() if option.only not in (None, kind)]
-    for kind in TriggerKind
+    kind: [(option, option.column) for option in TRIGGER.values() if not option.fits(kind)] for kind in TriggerKind
 }
 
 
@@ -49,27 +51,51 @@ def _split(given: Given) -> tuple[Given, Given]:
 def _draft(tx: Txn, base: Trigger, given: Given, directory: str, usual_zone: str = "") -> Trigger:
     values.name(base.name)
     columns: dict[str, Any] = {"timezone": base.timezone, "calendar": base.calendar}
-    if any(given.get(source) is not None for source in _KIND_BY_SOURCE):
-        columns |= dict.fromkeys(_KIND_BY_SOURCE)
+    if any(given.get(source) not in (None, False) for source in _KIND_BY_SOURCE):
+        columns |= {source: _UNSET[source] for source in _KIND_BY_SOURCE}
     # The zone comes first, because the times among the other options are read in it.
     if place := {name: given[name] for name in ("timezone", "calendar") if name in given}:
         columns |= editing.read(tx, Trigger, place, directory)
     if not columns["timezone"]:
         calendar = catalog.get(tx.db, Calendar, columns["calendar"]) if columns["calendar"] else Calendar("")
-        columns["timezone"] = usual_zone or calendar_checks.zone_of(tx, calendar)
+        columns["timezone"] = usual_zone or _zone_of_upstream(tx, given) or calendar_checks.zone_of(tx, calendar)
     rest = {name: raw for name, raw in given.items() if name not in place}
     trigger = base._replace(**columns | editing.read(tx, Trigger, rest, directory, times.zone(columns["timezone"])))
-    sources = [source for source in _KIND_BY_SOURCE if getattr(trigger, source) is not None]
-    if len(sources) != 1:
-        raise UsageError("a trigger takes exactly one of --cron, --every, --at and --queue.")
-    trigger = trigger._replace(kind=_KIND_BY_SOURCE[sources[0]])
+    trigger = trigger._replace(kind=_kind_of(trigger))
     for option, column in _NOT_FOR[trigger.kind]:
+        if getattr(trigger, column) == _UNSET[column] and (given.get(option.name) is None or option.name == "manual"):
+            continue
         if given.get(option.name) is not None:
-            raise UsageError(f"--{option.name} is for {option.only} triggers; this is a {trigger.kind} trigger.")
-        if getattr(trigger, column) != _UNSET[column]:
-            cause = f"--{option.name} is set, but a {trigger.kind} trigger does not take it."
-            raise InvalidError(cause, f"Add --unset {option.name}.")
+            takers = " and ".join(option.only) if len(option.only) < 3 else "time, step and manual"
+            hint = "To retry its items, give the queue --retries." if trigger.queue and "retr" in option.name else ""
+            raise UsageError(f"--{option.name} is for {takers} triggers; this is a {trigger.kind} trigger.", hint)
+        cause = f"--{option.name} is set, but a {trigger.kind} trigger does not take it."
+        raise InvalidError(cause, f"Add --unset {option.name}.")
     return trigger
+
+
+def _kind_of(trigger: Trigger) -> TriggerKind:
+    sources = [source for source in _KIND_BY_SOURCE if getattr(trigger, source) != _UNSET[source]]
+    if not sources and trigger.has_upstreams:
+        return TriggerKind.STEP
+    if len(sources) != 1:
+        cause = "a trigger takes exactly one of --cron, --every, --at, --queue and --manual, or else --after."
+        raise UsageError(cause, "--after-queue alone does not say when to run." if trigger.has_conditions else "")
+    return _KIND_BY_SOURCE[sources[0]]
+
+
+def upstreams_named(given: Given) -> list[str]:
+    """Return the triggers that these options, not yet checked, wait for."""
+    lists = (given.get(option) or [] for option in ("after", "after-failure"))
+    return [str(name) for names in lists for name in (names if isinstance(names, list) else [names])]
+
+
+def _zone_of_upstream(tx: Txn, given: Given) -> str | None:
+    """Return the zone that a new step takes, so that its --due and --blackout are read as its chain's times are."""
+    if any(given.get(source) for source in _KIND_BY_SOURCE):
+        return None
+    upstreams = (catalog.find(tx.db, Trigger, name) for name in upstreams_named(given))
+    return next((each.timezone for each in upstreams if each), None)
 
 
 def check(tx: Txn, trigger: Trigger, process: Process) -> None:
@@ -118,6 +144,29 @@ def _switched(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
     return new
 
 
+def _apply_to_waiting_jobs(tx: Txn, old: Trigger, new: Trigger) -> None:
+    """Let the safeguards that an edit changes hold for the jobs that have not started, too."""
+    before, after = (kinds.of(each).most_running(tx, each) for each in (old, new))
+    if before != after:
+        jobs.limit_waiting(tx.db, new.name, before, after)
+    if old.locks != new.locks:
+        locks.apply_to_waiting(tx, jobs.unfinished_of(tx.db, new.name))
+    if (old.blackout, old.timezone) != (new.blackout, new.timezone) and (old.blackout or new.blackout):
+        jobs.end_blackouts(tx.db, new.name)
+        for job in jobs.unfinished_of(tx.db, new.name):
+            if job.state in WAITING_STATES and not job.overdue:
+                jobs.update(tx.db, job, due_at=create_jobs.overdue_at(tx, job, new))
+    if new.disabled and not old.disabled:
+        for job in jobs.unfinished_of(tx.db, new.name):
+            if job.is_waiting_retry:
+                end_jobs.call_off_retry(tx, job, "its trigger was disabled")
+                tx.notes.append(f"Stopped job {job.id}, a retry that was waiting.")
+    if new.approval and not old.approval:
+        for job in jobs.unfinished_of(tx.db, new.name):
+            if job.state == JobState.PENDING and job.approval is None:
+                approvals.ask_again(tx, job, "its trigger now asks for one")
+
+
 def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict: bool) -> Trigger:
     process = catalog.get(tx.db, Process, new.process)
     if new.queue and not catalog.find(tx.db, Queue, new.queue):
@@ -133,8 +182,11 @@ def _save(tx: Txn, old: Trigger | None, new: Trigger, *, confirmed: bool, strict
     if new.calendar and not (old and old.calendar == new.calendar):
         calendar_checks.warn_if_useless(tx, new.calendar)
     new = audit.save(tx, old, new._replace(backoff=0.0, backoff_until=None, held=False) if old else new)
-    if old and (limits := [kinds.of(each).most_running(tx, each) for each in (old, new)])[0] != limits[1]:
-        jobs.limit_waiting(tx.db, new.name, *limits)
+    if old:
+        _apply_to_waiting_jobs(tx, old, new)
+    if new.has_conditions or (old and (old.has_conditions or old.awaited or old.kind != new.kind)):
+        links.saved(tx, old, new)
+        new = catalog.get(tx.db, Trigger, new.name)
     if old and old.disabled and not new.disabled:
         incidents.start_afresh(tx.db, [topic(new)])
     if old and new.process != old.process:
@@ -283,7 +335,10 @@ def delete(tx: Txn, name: str, *, keep_process: bool = False) -> None:
     trigger = catalog.get(tx.db, Trigger, name)
     kinds.of(trigger).drop_due(tx, trigger, "deleted")
     editing.remove(tx, trigger)
-    if pending := [job for job in jobs.unfinished_of(tx.db, name) if job.state == JobState.PENDING]:
+    links.deleted(tx, trigger)
+    for step in steps.of_trigger_in(tx.db, name, UNFIRED_STATES):
+        progress.conclude(tx, step, StepState.STOPPED, "its trigger was deleted")
+    if pending := [job for job in jobs.unfinished_of(tx.db, name) if job.started_at is None]:
         for job in pending:
             end_jobs.cancel(tx, job, "its trigger was deleted")
         tx.notes.append(f"Stopped {counted(len(pending), 'pending job')}.")

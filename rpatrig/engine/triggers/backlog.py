@@ -44,6 +44,13 @@ def closure(tx: Txn, trigger: Trigger, at: float) -> opening_hours.Closure | Non
     return opening_hours.closure(at, zone, trigger.window, calendar)
 
 
+def blackout_end(tx: Txn, trigger: Trigger) -> float | None:
+    """Return when the trigger's blackout ends, if one is in force."""
+    if not trigger.blackout:
+        return None
+    return opening_hours.blackout_end(trigger.blackout, tx.now, times.zone(trigger.timezone))
+
+
 def backing_off(tx: Txn, trigger: Trigger) -> bool:
     return trigger.backoff_until is not None and tx.now < trigger.backoff_until
 
@@ -107,7 +114,7 @@ def evaluate(tx: Txn, trigger: Trigger, cause: str, added: int = 0) -> Trigger:
     arrivals = trigger.arrivals + added if trigger.scale_by == "arrivals" else 0
     if verdict.scaling and verdict.scaling.to_create:
         job = create_jobs.blueprint(tx, trigger, trigger.targets[0])
-        message = f"Created {create_jobs.named(create_jobs.create(tx, job, verdict.scaling.to_create))}"
+        message = f"Created {create_jobs.named(create_jobs.create(tx, trigger, job, verdict.scaling.to_create))}"
         tx.record(Level.INFO, verdict.kind, message, detail=detail, trigger=trigger.name)
         arrivals = 0
     else:

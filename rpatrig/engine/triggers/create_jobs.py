@@ -4,11 +4,15 @@ import json
 from typing import Any, NamedTuple
 
 from rpatrig.engine.transaction import Txn
+from rpatrig.model import limits, times
 from rpatrig.model.definitions import Process, Target, Trigger
+from rpatrig.model.errors import InvalidError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Job
-from rpatrig.model.wording import listed
-from rpatrig.store import catalog, jobs
+from rpatrig.model.states import Approval, JobState, TriggerKind
+from rpatrig.model.wording import listed, quoted
+from rpatrig.rules import durations, opening_hours
+from rpatrig.store import catalog, jobs, trouble
 
 ALREADY_PENDING = "The robots already have pending jobs for this process"
 
@@ -27,6 +31,7 @@ class ManualStart(NamedTuple):
     inputs: dict[str, Any]
     scheduled_for: float | None
     force: bool
+    alone: bool = False
 
     def job(self, tx: Txn, trigger: Trigger, target: Target) -> Job:
         return blueprint(tx, trigger, target, scheduled_for=self.scheduled_for, inputs=self.inputs, manual=True)
@@ -36,10 +41,55 @@ def merged_inputs(process: Process, trigger: Trigger, given: dict[str, Any] | No
     return {**json.loads(process.inputs), **json.loads(trigger.inputs), **(given or {})}
 
 
+def check_firing(trigger: Trigger, process: Process) -> None:
+    """Refuse what does not fit a trigger that follows no queue."""
+    if process.each_item:
+        raise InvalidError("--each-item takes its items from the trigger's queue, so it needs --queue.")
+    if trigger.jobs * len(trigger.targets) > limits.JOBS_PER_FIRING:
+        raise InvalidError(f"a firing would be over the limit of {limits.JOBS_PER_FIRING:,} jobs.")
+    if trigger.approval_timeout and not trigger.approval:
+        raise InvalidError("--approval-timeout needs --approval.")
+
+
 def most_running(tx: Txn, trigger: Trigger) -> int | None:
     """Return how many of a time trigger's jobs may run at once on a target, if there is a limit."""
     by_strategy = {"per-trigger": trigger.jobs, "per-process": 2 * trigger.jobs}
     return trigger.max_running or by_strategy.get(trigger.strategy or tx.settings.jobs_count_strategy)
+
+
+def locks_of(process: Process, trigger: Trigger | None) -> str:
+    if trigger is None or trigger.locks == "[]":
+        return process.locks
+    return json.dumps(sorted({*json.loads(process.locks), *json.loads(trigger.locks)}), ensure_ascii=False)
+
+
+def overdue_at(tx: Txn, job: Job, trigger: Trigger | None) -> float:
+    """Return when a job that begins to wait now has waited for too long. Delays and blackouts do not count."""
+    start = max(tx.now, job.not_before or 0.0)
+    if not (trigger and trigger.blackout):
+        return start + job.alert_pending
+    return opening_hours.after_open_time(trigger.blackout, start, job.alert_pending, times.zone(trigger.timezone))
+
+
+def approval_ends_at(tx: Txn, trigger: Trigger | None) -> float | None:
+    return tx.now + trigger.approval_timeout if trigger and trigger.approval_timeout else None
+
+
+def ask_for_approval(tx: Txn, job: Job, ids: list[int], why: str = "") -> None:
+    what = f"{named(ids).capitalize()} of {quoted(job.process)}"
+    what += f" for {times.readable(job.scheduled_for, tx.zone)}" if job.scheduled_for else ""
+    lines = [f"Inputs: {job.inputs[:1000]}"] * (job.inputs != "{}")
+    lines += [f"It is rejected at {times.readable(job.due_at, tx.zone)}"] if job.due_at else []
+    lines += [f"Run `rpatrig job approve {ids[0]}`, or `rpatrig job reject {ids[0]} --reason TEXT`."]
+    tx.record(
+        Level.ERROR,
+        EventKind.APPROVAL_NEEDED,
+        f"{what} {'needs' if len(ids) == 1 else 'need'} an approval{why}",
+        detail="\n".join(lines),
+        trigger=job.trigger,
+        job_id=ids[0],
+        alone=True,
+    )
 
 
 def blueprint(
@@ -59,7 +109,7 @@ def blueprint(
         from rpatrig.model import values
 
         merged = values.as_json(merged_inputs(process, trigger, inputs))
-    return Job(
+    job = Job(
         id=0,
         process=process.name,
         trigger=trigger.name,
@@ -78,18 +128,33 @@ def blueprint(
         kill_after=trigger.kill_after or process.kill_after,
         alert_pending=trigger.alert_pending,
         alert_running=trigger.alert_running,
-        due_at=tx.now + trigger.alert_pending,
+        due_at=None,
         max_log=trigger.max_log or process.max_log,
         alert_on=trigger.alert_on or process.alert_on,
         ok_exit=trigger.ok_exit or process.ok_exit,
+        locks=locks_of(process, trigger),
+        approval=Approval.NEEDED if trigger.approval else None,
     )
+    if manual or not trigger.jitter:
+        return job
+    # Counted from the scheduled time, so that a pass which comes late does not add to it.
+    start = (
+        scheduled_for if scheduled_for and trigger.kind == TriggerKind.TIME and not trigger.has_conditions else tx.now
+    )
+    return job._replace(not_before=start + durations.jitter(trigger.jitter, trigger.name, tx.db.token))
 
 
-def create(tx: Txn, job: Job, count: int) -> list[int]:
-    ids = jobs.insert(tx.db, job, count)
-    tx.jobs_created += ids
-    if ids:
-        tx.db.announce()
+def create(tx: Txn, trigger: Trigger | None, job: Job, count: int) -> list[int]:
+    """Store jobs like this one: pending, or suspended if they need an approval."""
+    if not count:
+        return []
+    if job.approval == Approval.NEEDED:
+        job = job._replace(state=JobState.SUSPENDED, due_at=approval_ends_at(tx, trigger))
+        ask_for_approval(tx, job, ids := jobs.insert(tx.db, job, count))
+    else:
+        ids = jobs.insert(tx.db, job._replace(state=JobState.PENDING, due_at=overdue_at(tx, job, trigger)), count)
+        tx.jobs_created += ids
+    tx.db.announce()
     return ids
 
 
@@ -113,18 +178,30 @@ def order(tx: Txn, trigger: Trigger, job: Job, strategy: str | None = None) -> O
     return Order(job, to_create, f"{strategy}{where}: {trigger.jobs} asked for{less} = {to_create}")
 
 
-def orders_for(tx: Txn, trigger: Trigger, scheduled_for: float) -> list[Order]:
-    """Return what a scheduled time creates on each of the trigger's targets, as jobs stand now."""
-    limit = most_running(tx, trigger)
+def orders_for(
+    tx: Txn,
+    trigger: Trigger,
+    scheduled_for: float | None,
+    *,
+    inputs: dict[str, Any] | None = None,
+    manual: bool = False,
+    strategy: str | None = None,
+    overlapping: bool = False,
+) -> list[Order]:
+    """Return what a firing creates on each of the trigger's targets, as jobs stand now."""
+    limit = None if overlapping else most_running(tx, trigger)
     blueprints = (
-        blueprint(tx, trigger, each, scheduled_for=scheduled_for, max_running=limit) for each in trigger.targets
+        blueprint(tx, trigger, each, scheduled_for=scheduled_for, inputs=inputs, manual=manual, max_running=limit)
+        for each in trigger.targets
     )
-    return [order(tx, trigger, job) for job in blueprints]
+    return [order(tx, trigger, job, strategy) for job in blueprints]
 
 
-def fill(tx: Txn, trigger: Trigger, orders: list[Order], occasion: str) -> list[int]:
+def fill(tx: Txn, trigger: Trigger, orders: list[Order], occasion: str, step_id: int) -> list[int]:
     """Create the jobs, and record what was created and what was skipped."""
-    ids = [job_id for each in orders for job_id in create(tx, each.job, each.to_create)]
+    ids = [
+        job_id for each in orders for job_id in create(tx, trigger, each.job._replace(step_id=step_id), each.to_create)
+    ]
     if ids:
         detail = "\n".join(each.working for each in orders if each.to_create)
         tx.record(Level.INFO, EventKind.FIRED, f"{occasion}: created {named(ids)}", detail=detail, trigger=trigger.name)
@@ -134,4 +211,7 @@ def fill(tx: Txn, trigger: Trigger, orders: list[Order], occasion: str) -> list[
     if skipped := [each.working for each in orders if not each.to_create]:
         detail = "\n".join([occasion, *skipped])
         tx.record(Level.WARNING, EventKind.SKIPPED, ALREADY_PENDING, detail=detail, trigger=trigger.name, repeats=True)
+        if hung := trouble.take_back_acknowledgement(tx.db, trigger.name):
+            message = f"It was skipped again, as job {hung} is still overdue"
+            tx.record(Level.ERROR, EventKind.JOB_OVERDUE, message, detail=occasion, trigger=trigger.name, job_id=hung)
     return ids

@@ -1,16 +1,15 @@
 """Firing a time trigger: for its schedule, or by hand for a time that it missed."""
 
-from itertools import islice
 from math import ceil, inf
 from typing import TYPE_CHECKING
 
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs, missed_times, schedules
+from rpatrig.engine.triggers.chains import runs
 from rpatrig.engine.triggers.create_jobs import Order
 from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
-from rpatrig.model.errors import InvalidError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.wording import counted
 from rpatrig.store import catalog, triggers
@@ -65,9 +64,10 @@ def _fire(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, *, late:
     if earlier := schedules.earlier_in_month(tx, trigger, firing.at):
         message = f"Skipped: this month has already fired, for {shown(trigger, earlier.scheduled_for)}"
     else:
-        orders = create_jobs.orders_for(tx, trigger, firing.at)
+        # With conditions, the strategy is applied when they are met.
+        orders = create_jobs.orders_for(tx, trigger, firing.at, strategy="no-limit" if trigger.has_conditions else None)
         if _record(tx, trigger, firing, merged, orders):
-            create_jobs.fill(tx, trigger, orders, occasion)
+            runs.fire(tx, trigger, firing.at, orders, occasion)
             return
         message = "Skipped: this time has already fired"
     span = (firing.at, firing.at)
@@ -96,25 +96,13 @@ def _record(tx: Txn, trigger: Trigger, firing: "Occurrence", merged: int, orders
 
 
 def _as_scheduled(tx: Txn, trigger: Trigger, at: float) -> tuple[float, ...] | None:
-    """Return the scheduled times that `at` stands for.
-
-    Any time of a day that had only one, a bare date say, means that.
-    """
-    zone = times.zone(trigger.timezone)
-    start, end = times.day_start(at, zone), times.next_midnight(at, zone)
-    plan = schedules.schedule(tx, trigger, as_if_since=at)
-    found = next(plan.occurrences(at - 1), None)
-    if not found or found.at != at:
-        of_day = [each for each in islice(plan.occurrences(start - 1), 2) if each.at < end]
-        found = of_day[0] if len(of_day) == 1 and of_day[0].at <= tx.now else None
+    """Return the scheduled times that `at` stands for."""
+    found = schedules.time_meant(tx, trigger, at)
     return (found.stands_for or (found.at,)) if found else None
 
 
 def already_ran(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
     """Return the firing that making up for this time would repeat. One that created no job is none."""
-    if at > tx.now:
-        cause = f"--for makes up for a missed time, and {shown(trigger, at)} is still to come."
-        raise InvalidError(cause, "Use --force.")
     if at < tx.now - tx.settings.keep_history:
         tx.warn("history is not kept that far back, so it is not known whether this time has fired.")
     if stands_for := _as_scheduled(tx, trigger, at):

@@ -12,8 +12,6 @@ from rpatrig.model.states import TriggerKind
 
 
 class Kind(Protocol):
-    OPTIONS: tuple[str, ...]  # giving one of these makes a trigger of this kind
-
     def describe(self, tx: Txn, trigger: Trigger) -> str:
         """Say in words when the trigger creates jobs."""
 
@@ -53,9 +51,14 @@ class Kind(Protocol):
 @cache
 def every() -> dict[TriggerKind, Kind]:
     """Return each kind's module. They are loaded only now, since most passes find nothing due."""
-    from rpatrig.engine.triggers import queue_trigger, time_trigger
+    from rpatrig.engine.triggers import queue_trigger, time_trigger, unscheduled_trigger
 
-    return {TriggerKind.TIME: time_trigger, TriggerKind.QUEUE: queue_trigger}
+    return {
+        TriggerKind.TIME: time_trigger,
+        TriggerKind.QUEUE: queue_trigger,
+        TriggerKind.STEP: unscheduled_trigger,
+        TriggerKind.MANUAL: unscheduled_trigger,
+    }
 
 
 def of(trigger: Trigger) -> Kind:

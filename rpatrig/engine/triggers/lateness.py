@@ -1,17 +1,23 @@
-"""--due: holding each scheduled time against its deadline, whether or not it ever had a job."""
+"""--due: holding each scheduled time against its deadline, whether or not it ever had a job.
+
+A step has the times of its root. Under a manual root, each run counts from when it began.
+"""
 
 from itertools import islice, takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import schedules
+from rpatrig.engine.triggers.chains import runs
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
-from rpatrig.model.jobs import Job
-from rpatrig.model.states import JobState
+from rpatrig.model.jobs import Step
+from rpatrig.model.states import StepState, TriggerKind
 from rpatrig.rules import due_times
-from rpatrig.store import catalog, jobs, triggers
-from rpatrig.store.triggers import Firing
+from rpatrig.store import catalog, links, steps
+
+if TYPE_CHECKING:
+    from rpatrig.rules.schedule.occurrences import Occurrence
 
 _MOST_JUDGED = 500  # in one pass
 
@@ -19,28 +25,20 @@ _MOST_JUDGED = 500  # in one pass
 class LateTime(NamedTuple):
     at: float
     deadline: float
-    firing: Firing | None
-    jobs: list[Job]
-
-    @property
-    def succeeded_at(self) -> float | None:
-        """When as many of its jobs had succeeded as it created. Reruns count."""
-        ends = sorted(job.ended_at or 0.0 for job in self.jobs if job.state == JobState.SUCCESSFUL)
-        needed = max(1, self.firing.jobs) if self.firing else 1
-        return ends[needed - 1] if len(ends) >= needed else None
+    step: Step | None  # None if the time has no run
 
 
-def _times(tx: Txn, trigger: Trigger, after: float, most: int) -> list[tuple[float, tuple[float, ...]]]:
-    """Return the first times after this instant, each with those that it stands for.
-
-    From before the schedule was last edited, only those that fired are known.
-    """
-    since = schedules.start_of(trigger, trigger.scheduled_since)
-    fired = triggers.firings_for(tx.db, trigger.name, after, since + 1, most) if after < since else []
-    found = {each.scheduled_for: (each.scheduled_for,) for each in fired if each.working}
-    plan = schedules.schedule(tx, trigger)
-    coming = islice(schedules.until_disabled(trigger, plan.firings(max(after, since))), most)
-    return sorted({**found, **{each.at: each.stands_for for each in coming}}.items())[:most]
+def _times(tx: Txn, trigger: Trigger, after: float, most: int) -> "list[tuple[float, Occurrence | Step]]":
+    """Return the first times after this instant. From before the schedule was last edited, only runs are known."""
+    if (root := runs.root_of(tx, trigger)).kind != TriggerKind.TIME:
+        return [(step.created_at, step) for step in steps.created_after(tx.db, trigger.name, after, most)]
+    after = after if root is trigger else max(after, trigger.created_at - 1)
+    since = max(schedules.start_of(root, root.scheduled_since), root.recorded_until or 0.0)
+    recorded = steps.runs_between(tx.db, root.name, after, since + 1, most) if after < since else []
+    found: dict[float, Occurrence | Step] = {each.scheduled_for or 0.0: each for each in recorded if not each.by_hand}
+    coming = schedules.until_disabled(root, schedules.schedule(tx, root).firings(max(after, since)))
+    found |= {each.at: each for each in islice(coming, most)}
+    return [(at, found[at]) for at in sorted(found)[:most] if not trigger.expired(at)]
 
 
 def plan(tx: Txn, trigger: Trigger, judged_until: float | None = None) -> Trigger:
@@ -53,27 +51,35 @@ def plan(tx: Txn, trigger: Trigger, judged_until: float | None = None) -> Trigge
     return catalog.update(tx.db, trigger, judged_until=until, judge_at=judge_at)
 
 
-def _firing_for(tx: Txn, trigger: Trigger, at: float, stands_for: tuple[float, ...]) -> Firing | None:
-    if own := next(filter(None, (triggers.firing(tx.db, trigger.name, each) for each in stands_for)), None):
-        return own
-    later = triggers.firing_after(tx.db, trigger.name, at)
-    if later and schedules.was_merged_into(tx, trigger, at, later):
-        return later
-    return schedules.earlier_in_month(tx, trigger, at)
+def plan_with_steps(tx: Txn, root: Trigger) -> Trigger:
+    """Plan anew for a trigger whose times may have changed, and for the steps that share them."""
+    for step in links.steps_with_due(tx.db, root.name) if root.awaited else ():
+        plan(tx, step)
+    return plan(tx, root)
+
+
+def saved(tx: Txn, old: Trigger | None, new: Trigger) -> Trigger:
+    changed = old is not None and old.due != new.due
+    return plan_with_steps(tx, catalog.update(tx.db, new, judged_until=None) if changed else new)
+
+
+def run_began(tx: Txn, root: Trigger) -> None:
+    if root.kind == TriggerKind.MANUAL:
+        plan_with_steps(tx, root)
 
 
 def take_late_times(tx: Txn, trigger: Trigger) -> list[LateTime]:
     """Return the times whose deadline has come since the last look, and that had not succeeded by then."""
     assert trigger.due is not None and trigger.judged_until is not None
-    zone, late = times.zone(trigger.timezone), []
+    zone, root, late = times.zone(trigger.timezone), runs.root_of(tx, trigger), []
     until = due_times.latest_due(trigger.due, tx.now, zone)
     due = list(takewhile(lambda each: each[0] <= until, _times(tx, trigger, trigger.judged_until, _MOST_JUDGED)))
-    for at, stands_for in due:
-        firing = _firing_for(tx, trigger, at, stands_for)
-        found = jobs.for_time(tx.db, trigger.name, firing.fired_for if firing else at)
-        judged = LateTime(at, due_times.deadline(trigger.due, at, zone), firing, found)
-        if (succeeded_at := judged.succeeded_at) is None or succeeded_at > judged.deadline:
-            late.append(judged)
+    for at, source in due:
+        head = source if isinstance(source, Step) else runs.run_standing_for(tx, root, source)
+        step, deadline = head and steps.in_run(tx.db, head, trigger.name), due_times.deadline(trigger.due, at, zone)
+        owes_nothing = (head and not step) or (step and step.state == StepState.NOT_NEEDED)
+        if not owes_nothing and not (step and step.succeeded_at is not None and step.succeeded_at <= deadline):
+            late.append(LateTime(at, deadline, step))
     # After a long outage, one alert is enough for all.
     plan(tx, trigger, due[-1][0] if len(due) == _MOST_JUDGED and not late else max(until, trigger.judged_until))
     return late

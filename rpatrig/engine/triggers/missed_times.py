@@ -5,7 +5,9 @@ from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import schedules
+from rpatrig.engine.triggers import results, schedules
+from rpatrig.engine.triggers.chains import explain, runs
+from rpatrig.engine.triggers.results import Trouble
 from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model import times
 from rpatrig.model.calendars import not_a_working_day
@@ -29,7 +31,11 @@ def _span(trigger: Trigger, first: float, last: float) -> str:
 
 def _record(tx: Txn, trigger: Trigger, message: str, first: float, last: float, level: Level = Level.ERROR) -> None:
     detail = f"To make up for it: {schedules.make_up_command(trigger, last)}"
+    if trigger.awaited and last <= tx.now:
+        message += explain.blocking(explain.would_block(tx, runs.record_missed(tx, trigger, last)))
     tx.record(level, EventKind.MISSED, message, detail=detail, trigger=trigger.name, span=(first, last))
+    if level == Level.ERROR:
+        results.note(tx, trigger.name, Trouble(EventKind.MISSED, message, min(last, tx.now)), minor=True)
     tx.warn(f"{quoted(trigger.name)}: {message}. {detail}")
 
 

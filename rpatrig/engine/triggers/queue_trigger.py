@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import backlog, create_jobs
+from rpatrig.engine.triggers import backlog, create_jobs, results
 from rpatrig.engine.triggers.create_jobs import ManualStart
+from rpatrig.engine.triggers.results import Trouble
 from rpatrig.model.definitions import Process, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError
 from rpatrig.model.events import EventKind, Level
@@ -14,7 +15,7 @@ from rpatrig.model.wording import counted, quoted
 from rpatrig.rules.scaling import scale
 from rpatrig.store import catalog, items, triggers
 
-OPTIONS: tuple[str, ...] = ("queue",)
+_IGNORED_FOR = 16.0  # seconds of back-off, which it takes five such jobs in a row to reach
 
 
 def describe(tx: Txn, trigger: Trigger) -> str:
@@ -62,7 +63,7 @@ def start_now(tx: Txn, trigger: Trigger, start: ManualStart) -> list[int]:
         tx.record(Level.INFO, EventKind.AT_CAPACITY, backlog.AT_CAPACITY, trigger=trigger.name, repeats=True)
         tx.notes.append(f"{backlog.AT_CAPACITY}. Use --force to create one anyway.")
         return []
-    ids = create_jobs.create(tx, start.job(tx, trigger, trigger.targets[0]), 1)
+    ids = create_jobs.create(tx, trigger, start.job(tx, trigger, trigger.targets[0]), 1)
     catalog.update(tx.db, trigger, arrivals=0)
     tx.record(Level.INFO, EventKind.FIRED, f"Started by hand: created {create_jobs.named(ids)}", trigger=trigger.name)
     return ids
@@ -79,8 +80,17 @@ def job_ended(tx: Txn, trigger: Trigger, job: Job, ending: Ending) -> None:
     stalled = job.headway == Progress.ONLY_FAILURES or (job.headway == Progress.NONE and _ignored_items(tx, job))
     if job.queue == trigger.queue and (stalled or hit_limit):
         trigger = backlog.back_off(tx, trigger, hold=hit_limit)
+        if job.headway == Progress.NONE and job.state == JobState.SUCCESSFUL and trigger.backoff >= _IGNORED_FOR:
+            _report_ignored_items(tx, trigger, job)
     if trigger.reassess:
         backlog.evaluate(tx, trigger, f"job {job.id} ended")
+
+
+def _report_ignored_items(tx: Txn, trigger: Trigger, job: Job) -> None:
+    message = f"Its jobs keep ending without claiming any of the items that wait in queue {quoted(trigger.queue)}"
+    detail = "Give the trigger --each-item, or have its command claim items itself."
+    tx.record(Level.ERROR, EventKind.BACKOFF, message, detail=detail, trigger=trigger.name, job_id=job.id)
+    results.note(tx, trigger.name, Trouble(EventKind.BACKOFF, message))
 
 
 def _ignored_items(tx: Txn, job: Job) -> bool:

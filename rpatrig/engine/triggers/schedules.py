@@ -1,7 +1,7 @@
 """A time trigger's schedule: when it is next due, and when it will fire."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 from math import ceil, inf
 from typing import TYPE_CHECKING
 
@@ -105,6 +105,17 @@ def fired_on_day_of(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
     zone = times.zone(trigger.timezone)
     latest = triggers.last_firing(tx.db, trigger.name, times.next_midnight(at, zone) - 1)
     return latest if latest and times.local_date(latest.scheduled_for, zone) == times.local_date(at, zone) else None
+
+
+def time_meant(tx: Txn, trigger: Trigger, at: float) -> "Occurrence | None":
+    """Return the scheduled time at this instant. Any time of a day that had only one, a bare date say, means that."""
+    zone = times.zone(trigger.timezone)
+    start, end = times.day_start(at, zone), times.next_midnight(at, zone)
+    plan = schedule(tx, trigger, as_if_since=at)
+    if (found := next(plan.occurrences(at - 1), None)) and found.at == at:
+        return found
+    of_day = [each for each in islice(plan.occurrences(start - 1), 2) if each.at < end]
+    return of_day[0] if len(of_day) == 1 and of_day[0].at <= tx.now else None
 
 
 def was_merged_into(tx: Txn, trigger: Trigger, at: float, later: Firing) -> bool:

@@ -51,6 +51,11 @@ def index_path(workdir: str, job_id: int) -> str:
     return f"{workdir}/logs/{job_id}.index"
 
 
+def upstream_path(output: str) -> str:
+    """Return where a job finds its upstreams' outputs: beside its own, where its user may read."""
+    return f"{output}.upstream"
+
+
 def files_kept_for(workdir: str, job_id: int) -> list[str]:
     """Return the files that outlast a job's runs, until it is pruned."""
     log = log_path(workdir, job_id)
@@ -111,7 +116,8 @@ class RunFiles:
 
     def _firing(self, job: Job, installation: str) -> tuple[str, dict[str, object]]:
         path = f"{self.workdir}/fired/{zlib.crc32(job.trigger.encode()):08x}"
-        return path, {"installation": installation, "trigger": job.trigger, "scheduled_for": job.scheduled_for}
+        firing = {"installation": installation, "trigger": job.trigger, "scheduled_for": job.scheduled_for}
+        return path, {**firing, **({"attempt": job.attempt} if job.attempt > 1 else {})}
 
     def note_firing(self, job: Job, installation: str) -> None:
         """Keep the trigger's latest scheduled time that started a job here."""
@@ -164,7 +170,7 @@ class RunFiles:
 
             shutil.rmtree(known.scratch, ignore_errors=True)
         with logged(self.workdir, f"tidy up {self.journal}", OSError):
-            for path in (self.output, *self.log_pipes, self.pipe):
+            for path in (self.output, upstream_path(self.output), *self.log_pipes, self.pipe):
                 with suppress(FileNotFoundError):
                     os.unlink(path)
             with suppress(FileNotFoundError):

@@ -17,7 +17,7 @@ from rpatrig.engine.transaction import Engine
 from rpatrig.model import limits, times
 from rpatrig.model.errors import FormatError, OutageError, RpatrigError
 from rpatrig.model.items import Item, Outcome
-from rpatrig.model.jobs import Ending
+from rpatrig.model.jobs import BUSINESS_FAILURE, Ending
 from rpatrig.model.states import EndKind, Failure
 from rpatrig.model.wording import counted
 from rpatrig.runner import environment
@@ -26,7 +26,7 @@ from rpatrig.runner.posix import detach, job_output, recovery
 from rpatrig.runner.posix.command import Command, exit_status, was_cut_off
 from rpatrig.runner.posix.journal import Journal
 from rpatrig.runner.posix.log_pipe import LogPipe
-from rpatrig.runner.posix.run_files import KILL, SHUT_DOWN, STOP
+from rpatrig.runner.posix.run_files import KILL, SHUT_DOWN, STOP, upstream_path
 from rpatrig.system import boot, fifo, shortage, users
 from rpatrig.system.background_log import logged, warn
 from rpatrig.system.secrets import Secrets
@@ -35,7 +35,6 @@ from rpatrig.system.users import User
 if TYPE_CHECKING:
     from rpatrig.runner.posix.launcher import Assignment
 
-BUSINESS_FAILURE = 65  # EX_DATAERR
 _FILES_CHECKED_EVERY = 1.0
 _RETRY_EVERY = 0.5
 _STOP_WAITS_FOR_DATABASE = 0.2
@@ -188,7 +187,7 @@ class Supervisor:
             self._output, self._owner = self._output_path(user), user.uid
             if not self._process.each_item:
                 self._journal = self._journal._replace(output=self._output, owner=self._owner)
-            self._hand_back_output(user)
+            self._hand_over_files(user)
             variables = environment.for_job(self._assignment.access, own, self._launch, user, self._output)
             command = Command(self._process, user, variables | self._secrets.as_variables(), self._log_pipe.for_command)
             if job.kill_after:
@@ -207,8 +206,9 @@ class Supervisor:
 
     def _output_path(self, user: User) -> str:
         if user.uid == os.geteuid():
-            with suppress(FileNotFoundError):
-                os.unlink(self._files.output)
+            for path in (self._files.output, upstream_path(self._files.output)):
+                with suppress(FileNotFoundError):
+                    os.unlink(path)
             return self._files.output
         import tempfile
 
@@ -218,11 +218,17 @@ class Supervisor:
         os.chown(scratch, user.uid, user.gid)
         return f"{scratch}/output.json"
 
-    def _hand_back_output(self, user: User) -> None:
-        if self._job.output is not None:
-            with open(os.open(self._output, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(self._secrets.unmask_json(self._job.output).encode())
-                os.fchown(file.fileno(), user.uid, -1)
+    def _hand_over_files(self, user: User) -> None:
+        """Write what the command is to read: its own earlier output, and those of its upstreams."""
+        files = {
+            self._output: self._job.output and self._secrets.unmask_json(self._job.output),
+            upstream_path(self._output): self._launch.upstream,
+        }
+        for path, text in files.items():
+            if text is not None:
+                with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                    file.write(text.encode())
+                    os.fchown(file.fileno(), user.uid, -1)
 
     def _run_once(self, command: Command) -> Ending:
         self._obey()

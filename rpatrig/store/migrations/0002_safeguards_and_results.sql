@@ -60,7 +60,6 @@ UPDATE jobs SET run_started_at = coalesce(resume_at, started_at), hung_after = c
 WHERE state IN ('running', 'stopping', 'terminating');
 UPDATE jobs SET due_at = run_started_at + hung_after
 WHERE state IN ('running', 'stopping', 'terminating') AND due_at IS NULL AND NOT overdue;
-CREATE INDEX jobs_by_time ON jobs (trigger, scheduled_for) WHERE scheduled_for IS NOT NULL;
 CREATE INDEX jobs_overdue ON jobs (trigger) WHERE overdue;
 
 ALTER TABLE triggers ADD COLUMN alert_on TEXT;
@@ -78,6 +77,7 @@ ALTER TABLE triggers ADD COLUMN good_runs TEXT;
 ALTER TABLE triggers ADD COLUMN failures BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE triggers ADD COLUMN trouble TEXT;
 ALTER TABLE triggers ADD COLUMN trouble_message TEXT;
+ALTER TABLE triggers ADD COLUMN trouble_for DOUBLE PRECISION;
 ALTER TABLE triggers ADD COLUMN mended_after BIGINT;
 ALTER TABLE triggers ADD COLUMN trouble_seen BOOLEAN NOT NULL DEFAULT FALSE;
 -- The states are joined to nothing so that no planner walks every job in that state for each trigger.
@@ -118,6 +118,7 @@ CREATE INDEX items_late ON items (queue) WHERE lateness = 'told' AND data IS NOT
 ALTER TABLE events ADD COLUMN computer TEXT;
 ALTER TABLE events ADD COLUMN merged BIGINT;
 ALTER TABLE events ADD COLUMN merged_since DOUBLE PRECISION;
+ALTER TABLE events ADD COLUMN merged_kinds TEXT;
 ALTER TABLE events ADD COLUMN delivery_failure TEXT;
 CREATE TABLE incidents (
     noun {name} NOT NULL,
@@ -140,6 +141,115 @@ CREATE INDEX incidents_open ON incidents (noun, kind) WHERE recovered_at IS NULL
 CREATE INDEX incidents_by_trigger ON incidents (trigger);
 CREATE INDEX incidents_holding ON incidents (quiet_until) WHERE held > 0;
 
+-- Chains, retries, locks, approvals and hours.
+ALTER TABLE installation ADD COLUMN paused_until DOUBLE PRECISION;
+ALTER TABLE installation ADD COLUMN pruned_until DOUBLE PRECISION NOT NULL DEFAULT 0;
+UPDATE installation SET pruned_until = last_pass_at - (SELECT keep_history FROM settings)
+WHERE last_pass_at - (SELECT keep_history FROM settings) > (SELECT min(at) FROM events);
+ALTER TABLE hosts ADD COLUMN paused_until DOUBLE PRECISION;
+ALTER TABLE folders ADD COLUMN paused BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE folders ADD COLUMN paused_until DOUBLE PRECISION;
+CREATE TABLE locks (name {name} PRIMARY KEY, "limit" BIGINT NOT NULL);
+ALTER TABLE processes ADD COLUMN locks TEXT NOT NULL DEFAULT '[]';
+
+ALTER TABLE triggers ADD COLUMN manual BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE triggers ADD COLUMN after TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE triggers ADD COLUMN after_failure TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE triggers ADD COLUMN after_queue TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE triggers ADD COLUMN retries BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE triggers ADD COLUMN retry_delay DOUBLE PRECISION NOT NULL DEFAULT 60;
+ALTER TABLE triggers ADD COLUMN retry_backoff DOUBLE PRECISION NOT NULL DEFAULT 2;
+ALTER TABLE triggers ADD COLUMN retry_abandoned BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE triggers ADD COLUMN locks TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE triggers ADD COLUMN approval BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE triggers ADD COLUMN approval_timeout DOUBLE PRECISION;
+ALTER TABLE triggers ADD COLUMN blackout TEXT;
+ALTER TABLE triggers ADD COLUMN jitter DOUBLE PRECISION;
+ALTER TABLE triggers ADD COLUMN root {name};
+ALTER TABLE triggers ADD COLUMN awaited BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE triggers ADD COLUMN recorded_until DOUBLE PRECISION;
+CREATE INDEX triggers_by_root ON triggers (root) WHERE root IS NOT NULL;
+CREATE INDEX triggers_awaited ON triggers (name) WHERE awaited;
+CREATE TABLE links (
+    trigger {name} NOT NULL,
+    condition {name} NOT NULL,
+    upstream {name} NOT NULL, -- a trigger or, with the condition 'queue', a queue
+    PRIMARY KEY (trigger, condition, upstream)
+);
+CREATE INDEX links_by_upstream ON links (upstream);
+
+CREATE TABLE steps (
+    id {serial},
+    trigger {name} NOT NULL,
+    run BIGINT, -- the id of the run's first step; NULL in that one
+    root {name} NOT NULL,
+    scheduled_for DOUBLE PRECISION,
+    created_at DOUBLE PRECISION NOT NULL,
+    state {name} NOT NULL CONSTRAINT step_state CHECK (
+        state = 'waiting' OR state = 'blocked' OR state = 'not-needed' OR state = 'started' OR state = 'successful' OR
+        state = 'failed' OR state = 'stopped' OR state = 'missed' OR state = 'waived'),
+    reason TEXT,
+    inputs TEXT NOT NULL DEFAULT '{}',
+    output TEXT,
+    succeeded_at DOUBLE PRECISION,
+    rounds BIGINT NOT NULL DEFAULT 0,
+    by_hand BOOLEAN NOT NULL DEFAULT FALSE,
+    alone BOOLEAN NOT NULL DEFAULT FALSE,
+    awaits_queue BOOLEAN NOT NULL DEFAULT FALSE,
+    backfilled BOOLEAN NOT NULL DEFAULT FALSE,
+    follows BIGINT,
+    kept BOOLEAN NOT NULL DEFAULT FALSE -- it is old, and stays only while it is its trigger's latest
+);
+CREATE UNIQUE INDEX one_step_per_run ON steps (run, trigger) WHERE run IS NOT NULL;
+CREATE UNIQUE INDEX one_run_per_time ON steps (trigger, scheduled_for) WHERE run IS NULL;
+CREATE INDEX steps_by_trigger ON steps (trigger, id);
+CREATE INDEX steps_by_state ON steps (run, state) WHERE run IS NOT NULL;
+CREATE INDEX steps_by_age ON steps (created_at) WHERE NOT kept;
+CREATE INDEX steps_waiting ON steps (trigger, id) WHERE state = 'waiting';
+CREATE INDEX steps_awaiting_queues ON steps (trigger) WHERE awaits_queue;
+CREATE INDEX steps_following ON steps (follows) WHERE follows IS NOT NULL;
+CREATE INDEX steps_begun_midway ON steps (root, id) WHERE run IS NULL AND root <> trigger;
+CREATE TABLE waits (
+    step BIGINT NOT NULL,
+    upstream {name} NOT NULL,
+    condition {name} NOT NULL,
+    upstream_step BIGINT,
+    standing BIGINT NOT NULL,
+    PRIMARY KEY (step, upstream)
+);
+CREATE INDEX waits_by_standing ON waits (step, standing, upstream);
+CREATE INDEX waits_by_upstream ON waits (upstream_step);
+
+ALTER TABLE jobs ADD COLUMN step_id BIGINT;
+ALTER TABLE jobs ADD COLUMN attempt BIGINT NOT NULL DEFAULT 1;
+ALTER TABLE jobs ADD COLUMN retry_of BIGINT;
+ALTER TABLE jobs ADD COLUMN first_try BIGINT;
+ALTER TABLE jobs ADD COLUMN superseded BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE jobs ADD COLUMN not_before DOUBLE PRECISION;
+ALTER TABLE jobs ADD COLUMN blackout_until DOUBLE PRECISION;
+ALTER TABLE jobs ADD COLUMN locks TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE jobs ADD COLUMN approval TEXT;
+ALTER TABLE jobs ADD COLUMN approved_by TEXT;
+CREATE INDEX jobs_by_step ON jobs (step_id, ended_at) WHERE step_id IS NOT NULL;
+CREATE INDEX jobs_unapproved ON jobs (process, likeness) WHERE approval = 'needed' AND ended_at IS NULL;
+
+-- Each trigger's latest firing becomes a run, so that a trigger which is added to wait for it finds one.
+INSERT INTO steps (trigger, root, scheduled_for, created_at, state, rounds)
+SELECT trigger, trigger, fired_for, min(fired_at), 'missed', max(jobs) FROM firings
+WHERE (trigger, fired_for) IN (SELECT trigger, max(fired_for) FROM firings GROUP BY trigger)
+GROUP BY trigger, fired_for ORDER BY trigger;
+UPDATE jobs SET step_id = (
+    SELECT id FROM steps WHERE trigger = jobs.trigger AND scheduled_for = jobs.scheduled_for AND run IS NULL)
+WHERE (trigger, scheduled_for) IN (SELECT trigger, scheduled_for FROM steps);
+UPDATE steps SET rounds = 1, state = CASE
+    WHEN EXISTS (SELECT 1 FROM jobs WHERE step_id = steps.id AND ended_at IS NULL) THEN 'started'
+    WHEN (SELECT count(*) FROM jobs WHERE step_id = steps.id AND state || '' = 'successful') >= rounds THEN 'successful'
+    ELSE 'failed' END
+WHERE rounds > 0;
+UPDATE steps SET (succeeded_at, output) = (
+    SELECT ended_at, output FROM jobs WHERE step_id = steps.id AND state || '' = 'successful' ORDER BY id DESC LIMIT 1)
+WHERE state = 'successful';
+
 -- SQLite can add a check only with a column, or by writing the whole table again. These columns stay NULL.
 -- It also tests a chain of comparisons faster than a list.
 ALTER TABLE jobs ADD COLUMN checked BOOLEAN CONSTRAINT job_state CHECK (
@@ -153,4 +263,4 @@ ALTER TABLE attempts ADD COLUMN checked BOOLEAN CONSTRAINT attempt_state CHECK (
 ALTER TABLE events ADD COLUMN checked BOOLEAN CONSTRAINT event_level CHECK (
     level = 'info' OR level = 'warning' OR level = 'error');
 ALTER TABLE triggers ADD COLUMN checked BOOLEAN CONSTRAINT trigger_kind CHECK (
-    kind = 'time' OR kind = 'queue');
+    kind = 'time' OR kind = 'queue' OR kind = 'step' OR kind = 'manual');

@@ -64,3 +64,12 @@ def test_each_nights_failure_goes_out_and_names_its_computer(watched):
         [alert] = watched.sent()
         assert (alert["job"], alert["count"], alert["computer"]) == (night, 1, socket.gethostname())
         assert alert["text"].startswith(f"{socket.gethostname()}: backup: Job {night} ")
+
+
+def test_each_nights_late_alert_is_sent_beside_its_failure(watched):
+    watched.add_trigger("backup", cron="0 9 * * *", due="14:00")
+    for night in range(1, 6):
+        watched.tick(f"2027-03-0{night}T09:00Z")
+        watched.run("backup", 1)
+        watched.tick("5h")
+        assert watched.sent_kinds() == ["job-faulted", "late"]
