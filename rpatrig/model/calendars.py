@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from datetime import date
 from typing import NamedTuple
 
+from rpatrig.model.times import DAY
 from rpatrig.model.wording import quoted
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 FULL_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+CALENDAR_NOTICE = 60 * DAY  # before a calendar runs out
 
 
 class WorkCalendar(NamedTuple):

@@ -249,11 +249,11 @@ def lock_name(raw: object) -> str:
 
 
 def _factor(raw: object) -> float:
-    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,6})?", str(raw).strip()) or not 1 <= float(str(raw)) <= 100:
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,6})?", written := str(raw).strip()) or not 1 <= float(written) <= 100:
         raise InvalidError(
             f"{quoted(raw)} is not a factor from 1 to 100.", "Use 2 to double the wait, or 1 to keep it."
         )
-    return float(str(raw))
+    return float(written)
 
 
 def _exit_statuses(raw: object) -> str:

@@ -8,6 +8,11 @@ from rpatrig.model.definitions import Calendar
 from rpatrig.store import catalog
 from rpatrig.store.backends.database import Database
 
+_LAST_DAY = "(SELECT max(day) FROM calendar_days WHERE calendar = calendars.name)"
+ENDING_BEFORE = f"""
+    NOT complete AND {_LAST_DAY} < ?
+    AND EXISTS (SELECT 1 FROM triggers WHERE calendar = calendars.name AND NOT disabled)"""
+
 
 def load(db: Database, calendar: Calendar, first: date = date.min, last: date = date.max) -> WorkCalendar:
     days_off: dict[date, str] = {}
@@ -36,7 +41,5 @@ def remove_days(db: Database, calendar: str, days: Iterable[date]) -> None:
 
 def ending_before(db: Database, year: int) -> list[tuple[Calendar, date]]:
     """Return the calendars in use that list days, but none from this year on, each with its last."""
-    last = "(SELECT max(day) FROM calendar_days WHERE calendar = calendars.name)"
-    in_use = "EXISTS (SELECT 1 FROM triggers WHERE calendar = calendars.name AND NOT disabled)"
-    sql = f"SELECT name, {last} FROM calendars WHERE NOT complete AND {last} < ? AND {in_use} ORDER BY name"
+    sql = f"SELECT name, {_LAST_DAY} FROM calendars WHERE {ENDING_BEFORE} ORDER BY name"
     return [(catalog.get(db, Calendar, name), date.fromisoformat(day)) for name, day in db.rows(sql, (f"{year}",))]

@@ -279,6 +279,12 @@ def end_blackouts(db: Database, trigger: str) -> None:
     db.run("UPDATE jobs SET blackout_until = NULL WHERE trigger = ? AND ended_at IS NULL", (trigger,))
 
 
+def shift_delays(db: Database, seconds: float) -> None:
+    """Move the ends of the waiting jobs' delays, and have their blackouts worked out again."""
+    sql = f"UPDATE jobs SET blackout_until = NULL, not_before = not_before + ? WHERE {_UNFINISHED}"
+    db.run(f"{sql} AND coalesce(blackout_until, not_before) IS NOT NULL", (seconds,))
+
+
 def start_blackout(db: Database, trigger: str, until: float) -> None:
     db.run("UPDATE jobs SET blackout_until = ? WHERE trigger = ? AND ended_at IS NULL", (until, trigger))
 

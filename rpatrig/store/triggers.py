@@ -1,11 +1,15 @@
 """Which triggers are due, and which times they have fired."""
 
+import time
 from typing import NamedTuple
 
+from rpatrig.model.calendars import CALENDAR_NOTICE
 from rpatrig.model.definitions import Trigger
+from rpatrig.model.incidents import RECOVERING
+from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES
 from rpatrig.model.times import DAY
-from rpatrig.store import catalog, items
-from rpatrig.store.backends.database import Database
+from rpatrig.store import calendars, catalog, items
+from rpatrig.store.backends.database import Database, literals
 
 
 class Firing(NamedTuple):
@@ -140,3 +144,15 @@ def next_due(db: Database) -> float | None:
             (SELECT paused_until FROM installation), (SELECT min(paused_until) FROM hosts),
             (SELECT min(paused_until) FROM folders)"""
     return min((at for at in db.rows(sql)[0] if at is not None), default=None)
+
+
+def has_work(db: Database, now: float) -> bool:
+    """Return whether a pass may have more to do than to note that it ran. It errs towards yes."""
+    if (due_at := next_due(db)) is not None and due_at <= now:
+        return True
+    sql = f"""
+        SELECT 1 FROM jobs WHERE state IN {literals((*WAITING_STATES, *ACTIVE_STATES))}
+        UNION ALL SELECT 1 FROM steps WHERE awaits_queue
+        UNION ALL SELECT 1 FROM incidents WHERE recovered_at IS NULL AND kind IN {literals(RECOVERING)}
+        UNION ALL SELECT 1 FROM calendars WHERE {calendars.ENDING_BEFORE} LIMIT 1"""
+    return db.row(sql, (str(time.gmtime(now + DAY + CALENDAR_NOTICE).tm_year),)) is not None

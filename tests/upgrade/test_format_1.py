@@ -89,3 +89,19 @@ def test_schedules_claims_and_references_go_on_from_where_they_were(format_1):
     cli("trigger", "start-now", "report", "--for", "2027-03-03T09:00", status=3)
     events = cli.json("tick", "--host", "local", "--no-start", now="2027-03-04T08:00:00Z")
     assert sorted(event["trigger"] for event in events if event["kind"] == "fired") == ["report", "sync"]
+
+
+def test_what_ended_before_the_upgrade_is_history_and_no_trouble(format_1):
+    cli = format_1
+    problems = {each["kind"] for each in cli.json("status")["problems"]}
+    assert problems.isdisjoint({"job-faulted", "job-timed-out", "item-failed", "item-abandoned"})
+    rows = {row["trigger"]: row for row in cli.json("history")}
+    assert (rows["report"]["last_state"], rows["faulty"]["last_state"]) == ("successful", "faulted")
+    assert rows["report"]["usual_duration"] is not None
+    assert {item["trigger"] for item in cli.json("item", "list", "invoices", "--state", "successful")} == {"pay"}
+
+
+def test_a_trigger_can_wait_for_a_run_from_before_the_upgrade(format_1):
+    format_1("trigger", "add", "archive", "--at", "now", "--after", "report", "--", "true")
+    format_1("tick", "--host", "local", "--no-start")
+    assert len(format_1.json("job", "list", "--trigger", "archive")) == 1

@@ -1,39 +1,22 @@
-"""Noticing that the clock has jumped. Which of the two clocks was wrong cannot be known, so both are allowed for."""
+"""Going on after the clock went back. Which of the two clocks was wrong cannot be known, so both are allowed for."""
 
 from contextlib import suppress
 from functools import partial
 
 from rpatrig.engine.items import claims
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import auto_disable, kinds, schedules
+from rpatrig.engine.triggers import auto_disable, kinds, lateness, schedules
 from rpatrig.model import times
-from rpatrig.model.definitions import Installation, Trigger
+from rpatrig.model.definitions import Trigger
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.wording import listed, quoted
 from rpatrig.store import catalog, incidents, items, jobs, triggers
 
-_LARGE_JUMP = 2 * times.DAY
-_JITTER = 2.0
 _MOST_NAMED = 100
 
 
-def watch(tx: Txn) -> Installation:
-    """Deal with a jump since the last pass, and note this one. Return the installation as it was."""
-    before = catalog.installation(tx.db)
-    prune_at = before.prune_at
-    if tx.now < before.clock_seen - _JITTER:
-        _go_back(tx, before.clock_seen)
-        prune_at = tx.now + times.DAY
-    elif before.last_pass_at and tx.now > before.last_pass_at + _LARGE_JUMP:
-        prune_at = tx.now + times.DAY  # If the jump is wrong, all history would look old.
-    catalog.update_installation(tx.db, clock_seen=tx.now, last_pass_at=tx.now, prune_at=prune_at)
-    return before._replace(prune_at=prune_at)
-
-
-def _go_back(tx: Txn, seen: float) -> None:
-    from rpatrig.engine.triggers import lateness
-
+def go_back(tx: Txn, seen: float) -> None:
     behind = times.format_duration(int(seen - tx.now))
     tx.record(Level.WARNING, EventKind.CLOCK, f"The clock is {behind} behind the last pass; schedules go on from now")
     _report_early_runs(tx, behind)
@@ -43,6 +26,7 @@ def _go_back(tx: Txn, seen: float) -> None:
         afresh = catalog.update(tx.db, trigger, judged_until=None, judge_at=None)
         auto_disable.guard_trigger(tx, afresh, partial(lateness.plan, tx, afresh))
     incidents.start_afresh(tx.db)
+    jobs.shift_delays(tx.db, tx.now - seen)
     for trigger in triggers.expired_early(tx.db, tx.now):
         auto_disable.guard_trigger(tx, trigger, partial(_undo_expiry, tx, trigger, seen))
 

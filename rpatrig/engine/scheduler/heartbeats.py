@@ -1,8 +1,8 @@
-"""Hosts as passes see them: who is connected, who has gone silent, and what is paused."""
+"""Hosts as passes see them: who is connected, who has gone silent, and what their clocks say."""
 
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
-from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Host, Machine
+from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Host, Installation, Machine
 from rpatrig.model.errors import ConflictError, NotFoundError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.incidents import topic
@@ -11,6 +11,9 @@ from rpatrig.model.wording import quoted
 from rpatrig.store import catalog
 from rpatrig.store.backends.database import Database
 from rpatrig.system import computers
+
+_LARGE_JUMP = 2 * times.DAY
+_JITTER = 2.0
 
 
 def default_name(db: Database) -> str:
@@ -89,3 +92,18 @@ def report_silent(tx: Txn) -> None:
             Level.ERROR, EventKind.HOST, message, detail=detail if tx.db.spans_computers else None, about=topic(host)
         )
         catalog.update(tx.db, host, silence_reported=True)
+
+
+def watch_clock(tx: Txn) -> Installation:
+    """Deal with a jump since the last pass, and note this one. Return the installation as it was."""
+    before = catalog.installation(tx.db)
+    prune_at = before.prune_at
+    if tx.now < before.clock_seen - _JITTER:
+        from rpatrig.engine.scheduler import clock_jumps
+
+        clock_jumps.go_back(tx, before.clock_seen)
+        prune_at = tx.now + times.DAY
+    elif before.last_pass_at and tx.now > before.last_pass_at + _LARGE_JUMP:
+        prune_at = tx.now + times.DAY  # If the jump is wrong, all history would look old.
+    catalog.update_installation(tx.db, clock_seen=tx.now, last_pass_at=tx.now, prune_at=prune_at)
+    return before._replace(prune_at=prune_at)

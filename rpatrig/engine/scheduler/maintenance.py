@@ -1,46 +1,13 @@
-"""The parts of a pass that look after the installation: overdue jobs and pruning."""
+"""Pruning old history, a step in each pass."""
 
-from collections import defaultdict
-from functools import partial
-
-from rpatrig.engine.jobs import end_jobs
 from rpatrig.engine.jobs.launching import Launcher
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import create_jobs
 from rpatrig.model import times
 from rpatrig.model.events import EventKind, Level
-from rpatrig.model.jobs import Job
-from rpatrig.model.states import WAITING_STATES, JobState
 from rpatrig.store import catalog, events, items, jobs, steps, triggers
 
 # Small steps keep the write lock short. A pass a minute still clears over a million rows of each kind a day.
 PRUNE_STEP = 1000
-
-
-def settle_job_timers(tx: Txn) -> None:
-    """Resume the jobs whose time has come, and raise one alert for each trigger's stuck ones."""
-    stuck: defaultdict[tuple[str, str], list[Job]] = defaultdict(list)
-    if not (due := jobs.due(tx.db, tx.now)):
-        return
-    from rpatrig.engine.jobs import approvals, job_control, waits
-
-    for job in due:
-        if job.awaits_approval:
-            end_jobs.guard_job(tx, job, partial(approvals.time_out, tx, job))
-            continue
-        if job.state == JobState.SUSPENDED:
-            end_jobs.guard_job(tx, job, partial(job_control.resume, tx, job, job.resumed_by))
-            continue
-        jobs.update(tx.db, job, due_at=None, overdue=True, overdue_seen=False)
-        stuck[job.trigger, waits.overdue_words(job)].append(job)
-    for (trigger, words), group in stuck.items():
-        who, first = create_jobs.named([job.id for job in group]).capitalize(), group[0]
-        detail = f"If it hangs, end it with `rpatrig job kill {first.id}`. If this is usual, raise --alert-running."
-        if first.state in WAITING_STATES:
-            detail = f"The obstacle: {waits.Waits(tx).obstacle(first).message}"
-        message = f"{who} {'has' if len(group) == 1 else 'have'} {words}"
-        job_id = first.id if len(group) == 1 else None
-        tx.record(Level.ERROR, EventKind.JOB_OVERDUE, message, detail=detail, trigger=trigger, job_id=job_id)
 
 
 def prune(tx: Txn, launcher: Launcher) -> None:

@@ -1,8 +1,9 @@
 """`pause` and `unpause`, of everything, a host or a folder."""
 
+from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
-from rpatrig.model.definitions import Folder, Host, Installation, label, noun
+from rpatrig.model.definitions import Folder, Host, label, noun
 from rpatrig.model.errors import ConflictError, InvalidError, UnconfirmedError, UsageError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.store import catalog
@@ -49,8 +50,6 @@ def set_paused(
     confirmed: bool = False,
 ) -> None:
     """Pause or unpause one host or folder or, with no name, everything."""
-    from rpatrig.engine import audit
-
     part = part_named(tx, host, folder)
     if until is not None and until <= tx.now:
         raise InvalidError(f"--until {times.readable(until, tx.zone)} is not in the future.")
@@ -67,10 +66,11 @@ def set_paused(
             tx.warn(f"{label(each)} is still paused. Use `rpatrig unpause --{noun(type(each))}`.")
 
 
-def end_those_over(tx: Txn, installation: Installation) -> None:
-    """End the pauses whose --until has come."""
-    if installation.paused_until is not None and installation.paused_until <= tx.now:
-        _save(tx, None, None, paused=False)
-    for kind in _PARTS:
-        for part in catalog.paused_until(tx.db, kind, tx.now):
-            _save(tx, part, None, paused=False)
+def end_those_over(tx: Txn) -> bool:
+    """End the pauses whose --until has come, and return whether there were any."""
+    over: list[Part] = [part for kind in _PARTS for part in catalog.paused_until(tx.db, kind, tx.now)]
+    if (until := catalog.installation(tx.db).paused_until) is not None and until <= tx.now:
+        over.append(None)
+    for part in over:
+        _save(tx, part, None, paused=False)
+    return bool(over)

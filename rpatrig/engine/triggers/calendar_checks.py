@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
+from rpatrig.model.calendars import CALENDAR_NOTICE
 from rpatrig.model.definitions import Calendar, Trigger
 from rpatrig.model.errors import InvalidError
 from rpatrig.model.events import EventKind, Level
@@ -12,7 +13,7 @@ from rpatrig.model.incidents import topic
 from rpatrig.model.wording import command_line
 from rpatrig.store import calendars, catalog
 
-_NOTICE = timedelta(days=60)
+_NOTICE = timedelta(seconds=CALENDAR_NOTICE)
 
 
 def zone_of(tx: Txn, calendar: Calendar) -> str:

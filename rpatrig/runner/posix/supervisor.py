@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from rpatrig.engine.items.worker import NotAttemptedError, Worker
 from rpatrig.engine.jobs import job_control
+from rpatrig.engine.scheduler import duties  # noqa: F401  Loaded now, in case rpatrig is replaced before the job ends.
 from rpatrig.engine.transaction import Engine
 from rpatrig.model import limits, times
 from rpatrig.model.errors import FormatError, OutageError, RpatrigError

@@ -114,9 +114,9 @@ def test_each_kind_of_name_comes_from_the_database(shared_cli):
     ("line", "expected"),
     [
         ("--version tri", ["trigger"]),
-        ("trigger w", ["why"]),
+        ("trigger wh", ["why"]),
         ("status --w", ["--watch"]),
-        ("trigger add x --no-r", ["--no-reassess"]),
+        ("trigger add x --no-rea", ["--no-reassess"]),
         ("trigger add x --on-holiday ", ["skip", "next", "previous"]),
         ("trigger add x --timezone Europe/Ber", ["Europe/Berlin"]),
         ("trigger edit x --unset max", ["max-log", "max-running", "max-jobs", "max-wait"]),

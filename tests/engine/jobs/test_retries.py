@@ -53,7 +53,7 @@ def test_what_is_wrong_stopped_or_may_be_done_is_not_retried(backup, ending, may
 def test_a_rerun_takes_the_place_of_a_waiting_retry_but_not_of_a_running_one(backup):
     backup.run("backup", 1)
     backup.do(job_control.rerun, 1)
-    backup.tick("1m")
+    backup.tick()
     backup.run("backup", 1)
     backup.tick("1m")
     assert (backup.states(), backup.alerts()) == (["faulted", "stopped", "faulted", "running"], [])

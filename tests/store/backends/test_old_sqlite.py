@@ -111,7 +111,7 @@ def test_a_file_of_format_1_is_upgraded(old):
         connection.executescript("""
             INSERT INTO installation VALUES (1, 'token', FALSE, FALSE, 0, NULL, 0, NULL);
             INSERT INTO settings VALUES ('UTC', 'per-trigger', TRUE, 1800, 300, 10, 86400, 300, 86400, NULL, '/', '');
-            INSERT INTO folders VALUES ('default');
+            INSERT INTO folders (name) VALUES ('default');
             INSERT INTO queues VALUES ('q', FALSE, 2, 0, 3600, NULL, '["default"]');""")
     assert old.json("queue", "show", "q")["retries"] == 2
     for path, version in ((old.location, schema.VERSION), (f"{old.location}.format-1", 1)):

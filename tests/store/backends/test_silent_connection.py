@@ -94,7 +94,7 @@ def on_start(cli, code):
 
 def add_folder(engine, meanwhile=lambda: None):
     with engine.transaction("write") as tx:
-        tx.db.run("INSERT INTO folders VALUES ('added')")
+        tx.db.run("INSERT INTO folders (name) VALUES ('added')")
         meanwhile()
 
 
