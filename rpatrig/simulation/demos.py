@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rpatrig.model.options import Given
 from rpatrig.model.times import DAY, HOUR, MINUTE
 from rpatrig.simulation.narration import Figures
-from rpatrig.simulation.scenario import CALENDAR, MONDAY, QUEUE, Arrivals, Edit, Place, Scenario
+from rpatrig.simulation.scenario import CALENDAR, MONDAY, QUEUE, Arrivals, ByHand, Edit, Place, Scenario
 from rpatrig.simulation.simulated_run import SimulatedRun
 
 
@@ -56,11 +56,11 @@ def _nightly(label: str, start: str) -> Scenario:
 
 
 def _easter(label: str, more: Given | None = None) -> Scenario:
-    holidays = {date(2027, 3, 26): "Good Friday", date(2027, 3, 29): "Easter Monday"}
     triggers = {"payroll": {"cron": "0 9 * * FRI", "calendar": CALENDAR, **(more or {})}}
-    return Scenario(triggers, label, "2027-03-24T00:00", holidays=holidays, until=6.9 * DAY, job_time=8 * HOUR)
+    return Scenario(triggers, label, "2027-03-24T00:00", holidays=_EASTER, until=6.9 * DAY, job_time=8 * HOUR)
 
 
+_EASTER = {date(2027, 3, 26): "Good Friday", date(2027, 3, 29): "Easter Monday"}
 _STEADY = (Arrivals(60, rate=3),)
 _BY_BACKLOG = Scenario(_queue(31, 3, 10), runtimes=3, arrivals=_STEADY)
 _BY_ARRIVALS = _BY_BACKLOG._replace(triggers=_queue(31, 3, 10, {"scale-by": "arrivals"}))
@@ -68,6 +68,15 @@ _CLOSE_TOGETHER = Scenario(
     {"report": {"cron": "20,21,25 11 * * *"}}, start=f"{MONDAY}T11:19", runtimes=1, until=16 * MINUTE
 )
 _HALF_HOURLY = Scenario({}, start=f"{MONDAY}T08:55", runtimes=1, until=55 * MINUTE)
+_CLOSE: dict[str, Given] = {
+    "extract": {"cron": "0 6 * * *", "calendar": CALENDAR, "working-day": 1, "retries": 3, "retry-delay": "5m"},
+    "ledger": {"after": ["extract"], "lock": ["erp"]},
+    "assets": {"after": ["extract"], "lock": ["erp"]},
+    "pay": {"after": ["ledger", "assets"], "approval": True, "due": "17:00"},
+    "notify": {"after-failure": ["extract"]},
+    "report": {"cron": "30 8 * * *", "after": ["ledger"], "after-queue": [QUEUE]},
+    "refund": {"manual": True},
+}
 
 QUEUE_DEMOS = (
     Demo(
@@ -275,4 +284,29 @@ TIME_DEMOS = (
     ),
 )
 
-DEMOS = {demo.name: demo for demo in (*QUEUE_DEMOS, *TIME_DEMOS)}
+CHAIN_DEMOS = (
+    Demo(
+        "month-end",
+        "A close, with a retry, a lock, a rerun and an approval",
+        "Extract fails at {0.first[job-retried]}, and its retry starts at {0.starts_of[extract][1]}, with no "
+        "alert. Assets and ledger follow it. They share a lock, so even with {0.runtimes} runtimes ledger waits "
+        "until {0.starts_of[ledger][0]}. Assets fails, which blocks pay, until a rerun at {0.starts_of[assets][1]} "
+        "goes well. Pay asks for approval at {0.first[approval-needed]}, and starts when it is given, at "
+        "{0.starts_of[pay][0]}. Report keeps its own time, {0.starts_of[report][0]}.",
+        (
+            Scenario(
+                _CLOSE,
+                start=f"{MONDAY}T05:55",
+                until=180 * MINUTE,
+                runtimes=2,
+                holidays=_EASTER,
+                own_processes=True,
+                by_hand=(ByHand(85 * MINUTE, "rerun", "assets"), ByHand(125 * MINUTE, "approve", "pay")),
+                job_time=15 * MINUTE,
+                failures={"extract": 1, "assets": 1},
+            ),
+        ),
+    ),
+)
+
+DEMOS = {demo.name: demo for demo in (*QUEUE_DEMOS, *TIME_DEMOS, *CHAIN_DEMOS)}

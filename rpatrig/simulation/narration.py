@@ -71,6 +71,10 @@ class Figures:
         self.created_by = {
             name: _and(when(run, job.created) for job in run.jobs if job.trigger == name) for name in run.triggers
         }
+        self.starts_of = {
+            name: [when(run, job.started) for job in run.jobs if job.trigger == name and job.started is not None]
+            for name in run.triggers
+        }
         self.starts = _and(when(run, moment) for moment in run.job_starts)
         self.finished = when(run, max((job.ended or 0.0 for job in run.jobs), default=0.0))
         self.peak_backlog, self.backlog = run.backlog.peak, run.backlog.last

@@ -31,6 +31,8 @@ _DECIDING = (
         EventKind.WINDOW,
         EventKind.BACKOFF,
     ),
+    *(EventKind.WAITING, EventKind.BLOCKED, EventKind.NOT_NEEDED, EventKind.JOB_RETRIED, EventKind.APPROVAL_NEEDED),
+    EventKind.AUDIT,  # only those about a job are kept: what an operator decided
 )
 
 

@@ -14,18 +14,20 @@ from math import inf
 from rpatrig.engine.installation import open_engine
 from rpatrig.engine.items import add_items
 from rpatrig.engine.items.worker import Done, Worker
+from rpatrig.engine.jobs import approvals, job_control
 from rpatrig.engine.jobs.launching import NoLauncher
 from rpatrig.engine.scheduler import passes
-from rpatrig.engine.setup import calendars, fleet, processes, settings, triggers
+from rpatrig.engine.setup import calendars, fleet, processes, queues, settings, triggers
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import backlog
 from rpatrig.model import times
+from rpatrig.model.caller import Caller
 from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Account, Machine, Trigger
 from rpatrig.model.events import EventKind
 from rpatrig.model.items import NORMAL, NewItem, Outcome
 from rpatrig.model.jobs import Ending, Job, Launch
-from rpatrig.model.states import EndKind
-from rpatrig.simulation.scenario import CALENDAR, PROCESS, QUEUE, Arrivals, Edit, Scenario
+from rpatrig.model.states import EndKind, JobState
+from rpatrig.simulation.scenario import CALENDAR, PROCESS, QUEUE, Arrivals, ByHand, Edit, Scenario
 from rpatrig.simulation.simulated_run import JobSpan, Series, SimulatedRun
 from rpatrig.store import events, jobs
 from rpatrig.store.backends.sqlite import MEMORY
@@ -46,12 +48,15 @@ def install(tx: Txn, scenario: Scenario) -> dict[str, Trigger]:
     if scenario.holidays:
         calendars.add(tx, CALENDAR, {"weekend": "sat,sun"})
         calendars.add_days(tx, CALENDAR, scenario.holidays, {})
+    if any("after-queue" in options for options in scenario.triggers.values()):
+        queues.create(tx, QUEUE, {})
     if place := scenario.place:
         fleet.add(tx, Account, place.account, {})
         fleet.add(tx, Machine, place.machine, {})
         fleet.add_host(tx, place.host, {"machine": place.machine})
+    runs = {"shell": "true"} if scenario.own_processes else {"process": PROCESS}
     return {
-        name: triggers.add(tx, name, {"process": PROCESS, **options}, "/", confirmed=True)
+        name: triggers.add(tx, name, {**runs, **options}, "/", confirmed=True)
         for name, options in scenario.triggers.items()
     }
 
@@ -78,13 +83,14 @@ class _Simulator:
         self._scenario, self._on_item = scenario, on_item
         self._origin = times.parse_time(scenario.start, times.zone(scenario.zone), 0.0)
         self._now = 0.0
-        self._engine = open_engine(MEMORY, lambda: self._origin + self._now, create=True)
+        self._engine = open_engine(MEMORY, lambda: self._origin + self._now, Caller(user="you"), create=True)
         self._launcher = _PretendLauncher(self._start)
         self._agenda: list[tuple[float, int, int, Callable[[], None]]] = []
         self._order = count()
         self._free_runtimes = list(range(scenario.runtimes))
         self._runtime_of: dict[int, int] = {}
         self._items_of = Counter[int]()
+        self._failures_left = Counter(scenario.failures)
         self._backlog = Series([], [])
         self._waits: list[float] = []
         self._last_item_done: float | None = None
@@ -99,6 +105,8 @@ class _Simulator:
             self._plan_add(arrivals, arrivals.batches())
         for edit in self._scenario.edits:
             self._plan(edit.at, _USER, partial(self._edit, edit))
+        for action in self._scenario.by_hand:
+            self._plan(action.at, _USER, partial(self._act, action))
         self._play()
         db = self._engine.db
         return SimulatedRun(
@@ -108,7 +116,7 @@ class _Simulator:
             tx.settings,
             added,
             [self._span(job) for job in jobs.search(db)],
-            [event for event in events.search(db, events.Filter()) if event.kind != EventKind.AUDIT],
+            [event for event in events.search(db, events.Filter()) if event.kind != EventKind.AUDIT or event.job_id],
             self._backlog,
             sorted(self._waits),
             self._last_item_done,
@@ -146,6 +154,12 @@ class _Simulator:
             triggers.edit(tx, edit.trigger, edit.options, "/", confirmed=True)
         self._plan(self._now, _DAEMON, self._pass)
 
+    def _act(self, action: ByHand) -> None:
+        with self._engine.transaction("write") as tx:
+            (job,) = jobs.search(tx.db, trigger=action.trigger, limit=1)
+            (job_control.rerun if action.verb == "rerun" else approvals.approve)(tx, job.id)
+        self._plan(self._now, _DAEMON, self._pass)
+
     def _plan_add(self, arrivals: Arrivals, batches: Iterator[tuple[float, int]]) -> None:
         if batch := next(batches, None):
             self._plan(batch[0], _USER, partial(self._add, arrivals, batches, batch[1]))
@@ -170,7 +184,9 @@ class _Simulator:
             failed = Ending(EndKind.UNLAUNCHABLE, reason=f"could not start: {scenario.launch_error}")
             self._plan(self._now, _JOB, partial(self._end, job, failed))
         elif job.queue is None:
-            self._plan(self._now + scenario.job_time, _JOB, partial(self._end, job, Ending(exit_code=0)))
+            ending = Ending(exit_code=1 if self._failures_left[job.trigger] > 0 else 0)
+            self._failures_left[job.trigger] -= 1
+            self._plan(self._now + scenario.job_time, _JOB, partial(self._end, job, ending))
         else:
             worker = Worker(self._engine, job.queue, job.id)
             self._plan(self._now + scenario.startup, _JOB, partial(self._work, job, worker, []))
@@ -192,6 +208,11 @@ class _Simulator:
     def _end(self, job: Job, ending: Ending) -> None:
         heapq.heappush(self._free_runtimes, self._runtime_of[job.id])
         passes.hand_over(self._engine, job, ending, self._launcher)
+        if ending.exit_code:
+            # The daemon finds a retry by looking for work every second, which a clock that jumps cannot do.
+            for waiting in jobs.search(self._engine.db, state=JobState.PENDING, trigger=job.trigger):
+                if waiting.retry_of == job.id and waiting.not_before:
+                    self._plan(waiting.not_before - self._origin, _DAEMON, self._pass)
 
     def _span(self, job: Job) -> JobSpan:
         started, ended = (None if at is None else round(at - self._origin, 6) for at in (job.started_at, job.ended_at))

@@ -1,6 +1,7 @@
 """The demos show what they say, and need nothing."""
 
 import re
+import tomllib
 from string import Formatter
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from rpatrig.simulation.demos import DEMOS
 from rpatrig.simulation.narration import Figures
 from rpatrig.simulation.simulator import simulate
+from tests.support.shell import ROOT
 
 
 def runs(name):
@@ -63,6 +65,41 @@ def test_a_fixed_time_fires_once_on_each_night_that_the_clocks_change():
     assert [Figures(run).created_by["nightly"] for run in runs("clock-change")] == ["03:00 CEST", "02:30 CEST"]
 
 
+def test_the_close_retries_takes_turns_at_the_lock_and_pays_after_a_rerun_and_an_approval():
+    (run,) = runs("month-end")
+    assert Figures(run).starts_of == {
+        "extract": ["06:00", "06:20"],
+        "assets": ["06:35", "07:20"],
+        "ledger": ["06:50"],
+        "pay": ["08:00"],
+        "report": ["08:30"],
+        "notify": [],
+        "refund": [],
+    }
+    assert [job.trigger for job in run.jobs if job.state == "faulted"] == ["extract", "assets"]
+
+
+def test_only_the_lock_keeps_ledger_and_assets_apart():
+    (close,) = DEMOS["month-end"].scenarios
+    unlocked = close._replace(triggers={**close.triggers, "ledger": {"after": ["extract"]}})
+    assert [simulate(each).running().peak for each in (close, unlocked)] == [1, 2]
+
+
+def test_the_close_has_the_triggers_of_the_example():
+    example = tomllib.loads((ROOT / "examples/month-end/setup.toml").read_text())["triggers"]
+    demo = DEMOS["month-end"].scenarios[0].triggers
+    ignored = {"command": None, "calendar": None}
+    assert {name: each | ignored for name, each in demo.items()} == {
+        name: each | ignored for name, each in example.items()
+    }
+
+
+def test_the_manual_shows_the_close_as_it_is_drawn(cli):
+    drawn = [line for line in cli("demo", "month-end", env={"COLUMNS": "80"}).stdout.splitlines() if "│" in line]
+    assert len(drawn) == 7
+    assert "\n".join(drawn) in (ROOT / "docs/simulation.md").read_text()
+
+
 @pytest.mark.parametrize("demo", DEMOS.values(), ids=DEMOS)
 def test_no_figure_is_typed_into_a_narration(demo):
     typed = " ".join(text for text, *_ in Formatter().parse(demo.narration))
@@ -80,6 +117,7 @@ def test_the_narration_follows_the_scenario():
     [
         "demo",
         "demo auto-disable --live",
+        "demo month-end --live",
         "simulate formula --new 3",
         "simulate queue --items 600 --item-time 1s --live --decisions",
     ],

@@ -5,7 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rpatrig.cli.screens.simulated_runs import SideBySide, as_typed, prose, show
-from rpatrig.simulation.demos import QUEUE_DEMOS, TIME_DEMOS, Demo
+from rpatrig.simulation.demos import CHAIN_DEMOS, QUEUE_DEMOS, TIME_DEMOS, Demo
 from rpatrig.simulation.simulated_run import SimulatedRun
 
 
@@ -25,7 +25,7 @@ def _set_up(demo: Demo) -> RenderableType:
 
 def _catalogue() -> RenderableType:
     table = Table.grid(padding=(0, 2))
-    for heading, demos in (("Queue triggers", QUEUE_DEMOS), ("Time triggers", TIME_DEMOS)):
+    for heading, demos in (("Queue triggers", QUEUE_DEMOS), ("Time triggers", TIME_DEMOS), ("Chains", CHAIN_DEMOS)):
         if table.rows:
             table.add_row("")
         table.add_row(Text(heading, "bold"))

@@ -56,7 +56,8 @@ def as_typed(options: Given) -> str:
     words = []
     for name, value in options.items():
         switch = f"--{name}" if value else f"--no-{name}"
-        words += [switch] if isinstance(value, bool) else [f"--{name}", str(value)]
+        for each in value if isinstance(value, list) else [value]:
+            words += [switch] if isinstance(each, bool) else [f"--{name}", str(each)]
     return safe(shlex.join(words))
 
 

@@ -6,6 +6,7 @@ from math import ceil, inf
 from typing import NamedTuple
 
 from rich.cells import cell_len
+from rich.columns import Columns
 from rich.text import Text
 
 from rpatrig.cli.output import safe
@@ -34,15 +35,22 @@ _RUNNING = _Chart("running", 3, "cyan", Series.mean_between)
 
 # Where several fall into one cell, the last of these is drawn. Each has its own shape, for terminals without colour.
 _NO_JOB, _CREATED = Mark("·", "dim", "no job called for"), Mark("▲", "green", "jobs created")
-MARKS = (_NO_JOB, HELD_BACK, _CREATED, ALERT)
+_RETRIED, _BY_HAND = Mark("↻", "yellow", "retried"), Mark("◆", "blue", "by hand")
+_ASKED = Mark("?", "bold yellow", "to approve")
+MARKS = (_NO_JOB, HELD_BACK, _CREATED, _RETRIED, _BY_HAND, _ASKED, ALERT)
+_OWN_MARKS = {EventKind.JOB_RETRIED: _RETRIED, EventKind.AUDIT: _BY_HAND, EventKind.APPROVAL_NEEDED: _ASKED}
+_CALLING_FOR_NONE = (EventKind.EMPTY, EventKind.TOO_FEW, EventKind.COVERED, EventKind.NOT_NEEDED)
+_WAITING = Mark("┄", "yellow", "waiting")
 
 
 def mark_of(decision: Decision) -> Mark:
+    if decision.kind in _OWN_MARKS:
+        return _OWN_MARKS[decision.kind]
     if decision.level == Level.ERROR:
         return ALERT
     if decision.kind in CREATING:
         return _CREATED
-    return _NO_JOB if decision.kind in (EventKind.EMPTY, EventKind.TOO_FEW, EventKind.COVERED) else HELD_BACK
+    return _NO_JOB if decision.kind in _CALLING_FOR_NONE else HELD_BACK
 
 
 class Timeline:
@@ -53,7 +61,7 @@ class Timeline:
         self.length = max(run.length for run in runs) or 1.0
         self.decisions = [run.decisions() for run in runs]
         self._pending, self._running = [run.pending() for run in runs], [run.running() for run in runs]
-        self._queued = runs[0].scenario.has_queue
+        self._queued, self._chained = runs[0].scenario.has_queue, runs[0].scenario.has_chain
         self._names = list(runs[0].triggers) if not self._queued else ["trigger"]
         self._lanes = max(series.peak for series in self._running)
         top = max(series.peak for series in (*self._pending, *self._running, *(run.backlog for run in runs)))
@@ -69,26 +77,26 @@ class Timeline:
         rows: list[tuple[str, Text]] = []
         if self._queued:
             rows += self._chart(_BACKLOG, [each.backlog for each in self._runs], index)
-        rows += self._chart(_PENDING, self._pending, index)
-        if self._in_lanes:
-            rows += self._lane_rows(run)
-        else:
-            rows += self._chart(_RUNNING, self._running, index)
-        rows += zip(self._names, self._mark_rows(run, self.decisions[index]), strict=True)
+        if not self._chained:
+            rows += self._chart(_PENDING, self._pending, index)
+            rows += self._lane_rows(run) if self._in_lanes else self._chart(_RUNNING, self._running, index)
+        rows += zip(self._names, self._trigger_rows(run, self.decisions[index]), strict=True)
         shown = self._cells if now >= self.length else self._cell(now) + 1
         lines = [self._axis.lane(Text(safe(label)), row[:shown]) for label, row in rows]
         zone = times.zone(run.scenario.zone)
         lines += self._axis.from_zero(span) if self._queued else self._axis.by_the_clock(run.origin, zone)
         return Text("\n", no_wrap=True, overflow="crop").join(lines)
 
-    def legend(self) -> Text:
+    def legend(self) -> Columns:
         used = {mark_of(decision) for decisions in self.decisions for decision in decisions}
         entries = [mark.explained for mark in MARKS if mark in used]
-        if self._in_lanes and self._lanes:
+        if (self._in_lanes or self._chained) and self._lanes:
             entries.append(Text.assemble(("n", "cyan reverse"), ("━━", "cyan"), (" job n", "dim")))
             if any(run.scenario.startup for run in self._runs):
                 entries.append(Text.assemble(("╌╌", "cyan"), (" starting up", "dim")))
-        return Text("   ").join(entries)
+        if self._chained:
+            entries.append(_WAITING.explained)
+        return Columns(entries, padding=(0, 3))
 
     def _chart(self, chart: _Chart, series: list[Series], index: int) -> list[tuple[str, Text]]:
         name, most_rows, style, measure = chart
@@ -126,7 +134,8 @@ class Timeline:
         bar[: len(head)] = head
         return first, bar
 
-    def _mark_rows(self, run: SimulatedRun, decisions: list[Decision]) -> Iterator[Text]:
+    def _trigger_rows(self, run: SimulatedRun, decisions: list[Decision]) -> Iterator[Text]:
+        """Draw each trigger's decisions. In a chain its jobs go on the same row, so that their order shows."""
         for name in run.triggers:
             cells = [(" ", "")] * self._cells
             for decision in sorted(decisions, key=lambda each: MARKS.index(mark_of(each))):
@@ -136,4 +145,17 @@ class Timeline:
                     for repeat in range(count):
                         moment = decision.first + (decision.last - decision.first) * repeat / max(1, count - 1)
                         cells[self._cell(moment)] = mark_of(decision)[:2]
+            for job in run.jobs:
+                if self._chained and job.trigger == name:
+                    self._add_job(cells, run, job)
             yield Text.assemble(*cells)
+
+    def _add_job(self, cells: list[tuple[str, str]], run: SimulatedRun, job: JobSpan) -> None:
+        """Draw a job's wait and its bar in the cells that no mark has taken."""
+        created = self._cell(job.created)
+        first, bar = (self._cells, []) if job.started is None else self._bar(run, job)
+        free = [cell for cell in range(created, first + len(bar)) if cells[cell][0] == " "]
+        # A mark in the bar's first cell moves the job's id along.
+        drawn = [_WAITING[:2]] * sum(cell < first for cell in free) + bar
+        for cell, part in zip(free, drawn, strict=False):
+            cells[cell] = part
