@@ -203,4 +203,4 @@ class Daemon:
             return 0.0
         if passes.tend_jobs(tx, launcher) or progress.has_queue_ended(tx):
             return 0.0
-        return min(installation.prune_at, triggers.next_due(tx.db) or installation.prune_at) - tx.now
+        return min(installation.prune_at, triggers.next_due(tx.db, tx.now) or installation.prune_at) - tx.now

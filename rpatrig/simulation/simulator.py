@@ -26,7 +26,7 @@ from rpatrig.model.definitions import DEFAULT, LOCAL_HOST, Account, Machine, Tri
 from rpatrig.model.events import EventKind
 from rpatrig.model.items import NORMAL, NewItem, Outcome
 from rpatrig.model.jobs import Ending, Job, Launch
-from rpatrig.model.states import EndKind, JobState
+from rpatrig.model.states import EndKind
 from rpatrig.simulation.scenario import CALENDAR, PROCESS, QUEUE, Arrivals, ByHand, Edit, Scenario
 from rpatrig.simulation.simulated_run import JobSpan, Series, SimulatedRun
 from rpatrig.store import events, jobs
@@ -130,7 +130,7 @@ class _Simulator:
         until = self._scenario.until
         while self._agenda or until or self._more_can_happen():
             planned = self._agenda[0][0] if self._agenda else inf
-            due = max(self._now, (next_due(self._engine.db) or inf) - self._origin)
+            due = max(self._now, (next_due(self._engine.db, self._origin + self._now) or inf) - self._origin)
             if min(planned, due) > (until or LONGEST):
                 return
             self._now = min(planned, due)
@@ -208,11 +208,6 @@ class _Simulator:
     def _end(self, job: Job, ending: Ending) -> None:
         heapq.heappush(self._free_runtimes, self._runtime_of[job.id])
         passes.hand_over(self._engine, job, ending, self._launcher)
-        if ending.exit_code:
-            # The daemon finds a retry by looking for work every second, which a clock that jumps cannot do.
-            for waiting in jobs.search(self._engine.db, state=JobState.PENDING, trigger=job.trigger):
-                if waiting.retry_of == job.id and waiting.not_before:
-                    self._plan(waiting.not_before - self._origin, _DAEMON, self._pass)
 
     def _span(self, job: Job) -> JobSpan:
         started, ended = (None if at is None else round(at - self._origin, 6) for at in (job.started_at, job.ended_at))

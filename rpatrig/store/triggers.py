@@ -131,7 +131,7 @@ def prune_firings(db: Database, before: float, limit: int) -> int:
     return db.run(sql, (before, before, limit))
 
 
-def next_due(db: Database) -> float | None:
+def next_due(db: Database, now: float) -> float | None:
     """Return the earliest moment at which any trigger, job, item or alert needs a pass."""
     sql = f"""
         SELECT (SELECT min(next_at) FROM triggers WHERE next_at IS NOT NULL),
@@ -141,14 +141,15 @@ def next_due(db: Database) -> float | None:
             (SELECT min(deadline) FROM items {db.indexed_by("items_by_deadline")} WHERE {items.WATCHED}),
             (SELECT min(judge_at) FROM triggers WHERE judge_at IS NOT NULL),
             (SELECT min(quiet_until) FROM incidents WHERE held > 0),
+            (SELECT min(not_before) FROM jobs WHERE not_before > ? AND ended_at IS NULL),
             (SELECT paused_until FROM installation), (SELECT min(paused_until) FROM hosts),
             (SELECT min(paused_until) FROM folders)"""
-    return min((at for at in db.rows(sql)[0] if at is not None), default=None)
+    return min((at for at in db.rows(sql, (now,))[0] if at is not None), default=None)
 
 
 def has_work(db: Database, now: float) -> bool:
     """Return whether a pass may have more to do than to note that it ran. It errs towards yes."""
-    if (due_at := next_due(db)) is not None and due_at <= now:
+    if (due_at := next_due(db, now)) is not None and due_at <= now:
         return True
     sql = f"""
         SELECT 1 FROM jobs WHERE state IN {literals((*WAITING_STATES, *ACTIVE_STATES))}

@@ -26,7 +26,9 @@ _COLUMNS = ("id", "state", "trigger", "account", "host", "created_at", "duration
 
 
 def _for_people(document: Document) -> Document:
-    shown = {"result": None, "attempt": document["retry_of"] and document["attempt"]}
+    shown = {"result": None, "attempt": document["retry_of"] and document["attempt"], "superseded": None}
+    if document["superseded"]:
+        shown["reason"] = "; ".join(filter(None, (document["reason"], "a later job has taken its place")))
     if document["approval"] == "needed" and not document["result"]:
         shown["reason"] = "it waits for an approval"
     return {**document, "state": document["result"] or document["state"], **shown}

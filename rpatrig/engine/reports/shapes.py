@@ -53,6 +53,7 @@ def job(job: Job, zone: ZoneInfo, now: float) -> Document:
         "not_before": time(job.not_before if job.started_at is None else None, zone),
         "attempt": job.attempt,
         "retry_of": job.retry_of,
+        "superseded": bool(job.superseded),
         "locks": job.lock_names,
         "approval": job.approval and ("needed" if job.approval == Approval.NEEDED else "given"),
         "approved_by": job.approved_by,

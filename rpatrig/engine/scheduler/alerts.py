@@ -1,6 +1,5 @@
 """Alerts on their way to the alert command. They wait in the event log, so none is lost if it fails."""
 
-from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model.errors import InvalidError
 from rpatrig.model.events import Event, EventKind, Level
@@ -31,6 +30,8 @@ def settle(tx: Txn, event: Event, failure: str | None) -> None:
 
 def make_test(tx: Txn) -> Event:
     """Return an alert to try the alert command with. It is on record as information, and never sent again."""
+    from rpatrig.engine import audit
+
     if not tx.settings.alert_command:
         hint = (
             "Set one with `rpatrig settings set alert-command TEXT`. Until then, only `tick` and `daemon` print them."

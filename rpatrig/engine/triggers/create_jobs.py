@@ -144,17 +144,22 @@ def blueprint(
     return job._replace(not_before=start + durations.jitter(trigger.jitter, trigger.name, tx.db.token))
 
 
-def create(tx: Txn, trigger: Trigger | None, job: Job, count: int) -> list[int]:
-    """Store jobs like this one: pending, or suspended if they need an approval."""
-    if not count:
-        return []
+def _store(tx: Txn, trigger: Trigger | None, job: Job, count: int) -> tuple[Job, list[int]]:
     if job.approval == Approval.NEEDED:
         job = job._replace(state=JobState.SUSPENDED, due_at=approval_ends_at(tx, trigger))
-        ask_for_approval(tx, job, ids := jobs.insert(tx.db, job, count))
     else:
-        ids = jobs.insert(tx.db, job._replace(state=JobState.PENDING, due_at=overdue_at(tx, job, trigger)), count)
-        tx.jobs_created += ids
+        job = job._replace(state=JobState.PENDING, due_at=overdue_at(tx, job, trigger))
+    ids = jobs.insert(tx.db, job, count)
+    tx.jobs_created += [] if job.awaits_approval else ids
     tx.db.announce()
+    return job, ids
+
+
+def create(tx: Txn, trigger: Trigger | None, job: Job, count: int) -> list[int]:
+    """Store jobs like this one: pending, or suspended if they need an approval."""
+    job, ids = _store(tx, trigger, job, count)
+    if job.awaits_approval:
+        ask_for_approval(tx, job, ids)
     return ids
 
 
@@ -199,12 +204,12 @@ def orders_for(
 
 def fill(tx: Txn, trigger: Trigger, orders: list[Order], occasion: str, step_id: int) -> list[int]:
     """Create the jobs, and record what was created and what was skipped."""
-    ids = [
-        job_id for each in orders for job_id in create(tx, trigger, each.job._replace(step_id=step_id), each.to_create)
-    ]
-    if ids:
+    stored = [_store(tx, trigger, job._replace(step_id=step_id), count) for job, count, _ in orders if count]
+    if ids := [job_id for _, some in stored for job_id in some]:
         detail = "\n".join(each.working for each in orders if each.to_create)
         tx.record(Level.INFO, EventKind.FIRED, f"{occasion}: created {named(ids)}", detail=detail, trigger=trigger.name)
+        if stored[0][0].awaits_approval:
+            ask_for_approval(tx, stored[0][0], ids)
         if trigger.max_running is None and jobs.has_active(tx.db, trigger.name):
             message = "An earlier job is still running. To never overlap, use --max-running 1"
             tx.record(Level.WARNING, EventKind.OVERLAP, message, trigger=trigger.name)

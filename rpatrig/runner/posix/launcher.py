@@ -10,7 +10,6 @@ from typing import NamedTuple
 from rpatrig.engine.jobs.launching import RunStatus, Trace
 from rpatrig.engine.scheduler import passes
 from rpatrig.engine.transaction import Engine
-from rpatrig.engine.triggers import kinds
 from rpatrig.model.errors import OutageError, RpatrigError, StatementError, StorageError
 from rpatrig.model.jobs import Ending, Job, Launch
 from rpatrig.model.states import ACTIVE_STATES, EndKind
@@ -123,6 +122,7 @@ class ProcessLauncher:
         try:
             if waiting:
                 # Loaded once here, where the supervisors share it, and never by a pass that starts nothing.
+                from rpatrig.engine.triggers import kinds
                 from rpatrig.runner import environment
                 from rpatrig.runner.posix import detach, recovery, supervisor  # noqa: F401
 

@@ -231,6 +231,7 @@ ALTER TABLE jobs ADD COLUMN locks TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE jobs ADD COLUMN approval TEXT;
 ALTER TABLE jobs ADD COLUMN approved_by TEXT;
 CREATE INDEX jobs_by_step ON jobs (step_id, ended_at) WHERE step_id IS NOT NULL;
+CREATE INDEX jobs_delayed ON jobs (not_before) WHERE not_before IS NOT NULL AND ended_at IS NULL;
 CREATE INDEX jobs_unapproved ON jobs (process, likeness) WHERE approval = 'needed' AND ended_at IS NULL;
 
 -- Each trigger's latest firing becomes a run, so that a trigger which is added to wait for it finds one.

@@ -51,7 +51,7 @@ def test_a_year_of_passes_fires_exactly_the_times_foretold(tmp_path, zone, cron)
         at(f"2027-{time}Z")
         for time in ("10-31T00:50", "10-31T01:20", "11-07T05:50", "11-07T06:20", "04-03T14:50", "04-03T15:05")
     ]
-    while (due := min([stored.next_due(world.db), *restarts])) < end:
+    while (due := min([stored.next_due(world.db, world.now), *restarts])) < end:
         if due in restarts:
             restarts.remove(due)
             world.restart()

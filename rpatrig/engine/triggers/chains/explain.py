@@ -95,6 +95,8 @@ def way_out(tx: Txn, step: Step) -> str:
         cause.state in UNFIRED_STATES and (wait := steps.deciding_wait(tx.db, cause)) and wait.standing != Standing.MET
     ):
         mend = command_line("trigger", "start-now", cause.trigger, *at, "--force")
+        if wait.upstream_step is None and cause.run is None:
+            mend += f" or, once {quoted(wait.upstream)} has been run or backfilled, the same without --force"
     waive = command_line("trigger", "waive", cause.trigger, *at, "--reason", "TEXT")
     return f"Go on with {mend}, or do without {quoted(cause.trigger)} with {waive}."
 
