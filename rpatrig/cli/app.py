@@ -47,7 +47,7 @@ FIRST_WORDS = (
     "folder",
 )
 # Modules that add verbs to a noun. They are loaded only when its own module lacks the verb.
-_MORE_VERBS = {"trigger": ("trigger_run", "trigger_mend", "trigger_why", "trigger_import")}
+_MORE_VERBS = {"trigger": ("trigger_run", "trigger_mend", "trigger_why", "trigger_graph", "trigger_import")}
 _HELP = """Time and queue triggers that run real commands, on one SQLite file and with no server.
 
 \b

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TextIO
 from rpatrig.model.errors import RpatrigError
 from rpatrig.model.events import Level
 from rpatrig.model.json_output import CONTROLS, Seconds, Time, spelled_out, to_json
-from rpatrig.model.states import HostStatus, ItemState, JobState, Result
+from rpatrig.model.states import HostStatus, ItemState, JobState, Result, StepState
 from rpatrig.model.times import span
 
 if TYPE_CHECKING:
@@ -32,12 +32,12 @@ _UNREMARKABLE = {
 }
 STYLES: dict[str, str] = {
     Result.TIMED_OUT: "red",
-    **dict.fromkeys((JobState.SUCCESSFUL, HostStatus.CONNECTED, "enabled"), "green"),
+    **dict.fromkeys((JobState.SUCCESSFUL, HostStatus.CONNECTED, StepState.WAIVED, "enabled"), "green"),
     **dict.fromkeys(
         (JobState.FAULTED, ItemState.FAILED, ItemState.ABANDONED, Level.ERROR, HostStatus.UNRESPONSIVE), "red"
     ),
     **dict.fromkeys((JobState.STOPPED, JobState.STOPPING, JobState.TERMINATING, JobState.SUSPENDED), "yellow"),
-    **dict.fromkeys((Level.WARNING, "disabled"), "yellow"),
+    **dict.fromkeys((Level.WARNING, "disabled", StepState.BLOCKED, StepState.MISSED), "yellow"),
     **dict.fromkeys((JobState.RUNNING, ItemState.IN_PROGRESS), "cyan"),
 }
 

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from rpatrig.model.events import Event, EventKind
 from rpatrig.model.findings import SomeJobs
-from rpatrig.model.jobs import Job
+from rpatrig.model.jobs import Job, Step
 from rpatrig.model.states import WAITING_STATES
+from rpatrig.store import steps
 from rpatrig.store.backends.database import Database, Params, literals, quoted_columns
 from rpatrig.store.events import read_event
 from rpatrig.store.jobs import Line, read_job
 
 UNFIRED = (EventKind.SKIPPED, EventKind.MISSED, EventKind.HOLIDAY, EventKind.MOVED)
+RETRIED = "retried"  # in place of the result of a failed job that another has followed
 _SHOWN = 5
 # No index has when a job ended. Of a trigger's rows from before a period, this many may reach into it.
 _LOOK_BACK = 200
@@ -50,7 +52,7 @@ def pause_in_force(db: Database, at: float) -> Event | None:
 def _jobs(db: Database, index: str, clause: str, params: Params) -> SomeJobs:
     sql = f"""
         SELECT count(*) OVER (), {quoted_columns(Job._fields)} FROM jobs {db.indexed_by(index)}
-        WHERE trigger = ? AND {clause} ORDER BY priority, id LIMIT {_SHOWN}"""
+        WHERE trigger = ? AND {clause} ORDER BY superseded, priority, id LIMIT {_SHOWN}"""
     rows = db.rows(sql, params)
     return SomeJobs(rows[0][0] if rows else 0, tuple(read_job(row[1:]) for row in rows))
 
@@ -78,6 +80,12 @@ def waiting_jobs(db: Database, trigger: str) -> dict[Line, SomeJobs]:
         WHERE trigger = ? AND ended_at IS NULL AND state IN {literals(WAITING_STATES)}"""
     lines = sorted(db.rows(sql, (trigger,)))
     return {line: _jobs(db, "jobs_unfinished", f"ended_at IS NULL AND {_IN_LINE}", (trigger, *line)) for line in lines}
+
+
+def run_by_hand(db: Database, root: str, until: float) -> Step | None:
+    """Return the first step of the last run up to this time that stands for no scheduled time."""
+    sql = "SELECT max(id) FROM steps WHERE run IS NULL AND trigger = ? AND scheduled_for IS NULL AND created_at <= ?"
+    return steps.find(db, db.value(sql, (root, until)))
 
 
 def count_ahead(db: Database, line: Line, job: Job, up_to: int) -> int:
@@ -129,7 +137,8 @@ def jobs_in_cells(db: Database, trigger: str, within: Period) -> list[tuple[str,
     """Return each job's result or state, and the cells of its creation, start and end. Those alike are one row."""
     ended = f"coalesce(ended_at, {within.until!r})"
     cells = ", ".join(map(within.cell_of, ("created_at", f"coalesce(started_at, {ended})", ended)))
-    select = f"SELECT DISTINCT CASE WHEN timed_out THEN 'timed-out' ELSE state END, {cells} FROM"
+    retried = f"WHEN superseded AND (timed_out OR state = 'faulted') THEN '{RETRIED}'"
+    select = f"SELECT DISTINCT CASE {retried} WHEN timed_out THEN 'timed-out' ELSE state END, {cells} FROM"
     sql = f"""
         {select} {_recent(db, "jobs", within.first_job)} AND ended_at >= ?
         UNION ALL {select} jobs {db.indexed_by("jobs_unfinished")} WHERE trigger = ? AND ended_at IS NULL"""
@@ -144,6 +153,7 @@ def events_in_cells(db: Database, trigger: str, within: Period) -> list[tuple[st
     cells = ", ".join(map(within.cell_of, ("at", "coalesce(span_from, first_at)", "coalesce(span_to, at)")))
     sql = f"""
         SELECT DISTINCT kind, level = 'error', {cells} FROM {_recent(db, "events", within.first_event)}
-        AND (level = 'error' OR kind = 'skipped' OR (kind IN {literals(UNFIRED)} AND span_from IS NOT NULL))
+        AND (level = 'error' OR kind IN ('skipped', 'blocked')
+            OR (kind IN {literals(UNFIRED)} AND span_from IS NOT NULL))
         AND at >= ?"""
     return db.rows(sql, (trigger, trigger, within.since))

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rpatrig.model.definitions import Queue, Trigger
+from rpatrig.model.jobs import Step
 from rpatrig.model.states import JobState, Result
 from rpatrig.store import catalog, items
-from rpatrig.store.backends.database import Database, conditions, literals, marks
+from rpatrig.store.backends.database import Database, conditions, literals, marks, quoted_columns
+from rpatrig.store.rows import reader
 
 _UNSEEN = "disabled AND auto_disabled AND NOT acknowledged"
 _FAILED = f"last_result IN {literals([result for result in Result if result.is_fault])}"
@@ -155,12 +157,27 @@ def count_other_workers(db: Database, queue: str, trigger: str | None, now: floa
 def schedules_due(db: Database, until: float, name: str | None) -> list[tuple[float, str]]:
     """Return the enabled time triggers that have a time up to `until`, each with its first."""
     clause, params = conditions({"next_at <= ?": until, "name = ?": name})
-    return db.rows(f"SELECT next_at, name FROM triggers WHERE queue IS NULL AND {clause}", params)
+    return db.rows(f"SELECT next_at, name FROM triggers WHERE kind = 'time' AND {clause}", params)
 
 
 def widest_trigger_names(db: Database, until: float) -> list[str]:
-    sql = "SELECT name FROM triggers WHERE queue IS NULL AND next_at <= ? ORDER BY length(name) DESC LIMIT 50"
+    sql = """
+        SELECT name FROM triggers WHERE (kind = 'time' AND next_at <= ?) OR kind = 'step'
+        ORDER BY length(name) DESC LIMIT 50"""
     return db.column(sql, (until,))
+
+
+def held_steps(db: Database, limit: int) -> tuple[dict[str, int], list[Step]]:
+    """Count the steps that are blocked or waiting, and return the first. Only a trigger's newest counts as blocked."""
+    newest = "SELECT (SELECT max(id) FROM steps AS own WHERE own.trigger = links.trigger) FROM links"
+    clauses = {"blocked": f"id IN ({newest}) AND state || '' = 'blocked'", "waiting": "state = 'waiting'"}
+    counts, found = {}, list[Step]()
+    for state, clause in clauses.items():
+        # The sum keeps a planner from walking all steps by their ids.
+        sql = f"SELECT {quoted_columns(Step._fields)} FROM steps WHERE {clause} ORDER BY id + 0 LIMIT ?"
+        counts[state] = int(db.value(f"SELECT count(*) FROM steps WHERE {clause}"))
+        found += map(reader(Step), db.rows(sql, (limit - len(found),)))
+    return counts, found
 
 
 def lock_lists(db: Database) -> list[str]:

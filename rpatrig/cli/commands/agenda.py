@@ -22,14 +22,14 @@ def show_agenda(
     trigger: Annotated[list[str] | None, filter_option("TRIGGER", "Only this trigger's.")] = None,
     every: Annotated[bool, typer.Option("--all", help="A line for every time, however many a day has.")] = False,
 ) -> None:
-    """Show the coming firings, with the skipped and moved ones and their reasons.
+    """Show the coming firings, with the steps that follow them, and the skipped and moved ones with their reasons.
 
     A trigger with over 100 times in a day gets one line for that day. --json and --csv list every time.
     """
     from rpatrig.engine.reports import agenda
 
     tx = invocation.view()
-    only = [agenda.time_trigger(tx, name) for name in dict.fromkeys(trigger or [])]
+    only = [agenda.with_times(tx, name) for name in dict.fromkeys(trigger or [])]
     until = tx.now + days * times.DAY
     if listing.json or listing.csv:
         output.show_list(

@@ -8,6 +8,7 @@ import typer
 from rpatrig.cli import invocation, output
 from rpatrig.cli.parsing import Commands, Json
 from rpatrig.engine.reports import metrics, status
+from rpatrig.engine.reports.problems import notices
 from rpatrig.engine.reports.problems import problems as find_problems
 from rpatrig.model.errors import UsageError
 
@@ -25,7 +26,8 @@ def _check(*, as_json: bool) -> None:
     for problem in problems:
         print(output.safe(f"{problem.kind}: {problem.message}. {problem.hint}"))
     if not problems and sys.stdout.isatty():
-        print("All is well.")
+        found = (output.safe(f"{each.message}. {each.hint}") for each in invocation.read(notices))
+        print("\n".join(found) or "All is well.")
     raise typer.Exit(1 if problems else 0)
 
 
@@ -40,7 +42,8 @@ def _draw(*, watch: bool) -> None:
 
     console = output.console()
     if not watch:
-        drawing.show(dashboard.draw(look(), console.width if console.is_terminal else _PIPED_WIDTH), _PIPED_WIDTH)
+        size = (console.width, console.height - 1) if console.is_terminal else (_PIPED_WIDTH, None)  # 1 for the prompt
+        drawing.show(dashboard.draw(look(), *size), _PIPED_WIDTH)
     elif console.is_terminal and not console.is_dumb_terminal:
         dashboard.watch(console, look)
     else:
@@ -54,7 +57,7 @@ def show_status(
     prometheus: Annotated[bool, typer.Option("--prometheus", help="Print metrics for a textfile collector.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show passes, triggers, queues, jobs and recent alerts.
+    """Show passes, triggers, held steps, queues, jobs and recent alerts.
 
     Trouble comes first: failed, hung and late jobs, items to look at, stopped passes, alerts that cannot be sent.
     """

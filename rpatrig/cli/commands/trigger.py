@@ -24,7 +24,7 @@ from rpatrig.model.errors import InvalidError, UsageError
 from rpatrig.model.json_output import Document
 from rpatrig.model.options import OWN_PROCESS, TRIGGER, Given
 from rpatrig.model.states import TriggerKind
-from rpatrig.model.wording import quoted
+from rpatrig.model.wording import command_line, quoted
 
 commands = Commands(
     "Create jobs on a schedule, or from a queue's backlog.",
@@ -51,6 +51,8 @@ def _for_people(document: Document) -> Document:
     }
     # Its state would show a timed-out job as stopped.
     hidden = dict.fromkeys(("enabled", "disabled", "last_state"))
+    hidden |= {key: None for key in ("manual", "approval", "retries", "retry_abandoned") if not document[key]}
+    hidden |= {} if document["retries"] else dict.fromkeys(("retry_delay", "retry_backoff"))
     typed = shlex.join(document.get("command") or ())
     return {**first, **document, **hidden, "command": typed, "packaged": document["packaged"] or None}
 
@@ -59,7 +61,13 @@ _verbs = CommonVerbs(Trigger, ("name", "state", "schedule", "timezone", "next_fi
 
 
 def _tell_schedule(document: Document) -> None:
-    if sys.stderr.isatty() and document["next_fire_at"]:
+    if not sys.stderr.isatty():
+        return
+    if document["kind"] == TriggerKind.STEP:
+        output.say(f"It fires {document['schedule']}, once in each run of {quoted(document['root'])}.")
+    elif document["kind"] == TriggerKind.MANUAL:
+        output.say(f"It fires {document['schedule']}: {command_line('trigger', 'start-now', document['name'])}.")
+    elif document["next_fire_at"]:
         when = output.cell(document["next_fire_at"])
         output.say(f"It fires {document['schedule']}; next at {when} {document['timezone']}.")
 
@@ -140,7 +148,8 @@ def start_now(
     """
 
     def start(tx: Txn) -> list[Document]:
-        zone = times.zone(queries.definition(tx, Trigger, name).timezone)
+        root = queries.definition(tx, Trigger, name).root or name  # A step has its root's times.
+        zone = times.zone(queries.definition(tx, Trigger, root).timezone)
         at = float(int(times.parse_time(scheduled_for, zone, tx.now))) if scheduled_for else None
         ids = job_control.start_now(tx, name, values.pairs(inputs or []), at, force=force, alone=alone)
         if ids and sys.stderr.isatty():

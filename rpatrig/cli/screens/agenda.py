@@ -12,14 +12,21 @@ from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
 
 _WIDEST_NAME = 28
-_LOOKS = {"fire": ("✓ fires", "green"), "skip": ("○ skipped", "yellow"), "move": ("→ moved", "blue")}
+_LOOKS = {
+    "fire": ("✓ fires", "green"),
+    "skip": ("○ skipped", "yellow"),
+    "move": ("→ moved", "blue"),
+    "follow": ("└ follows", "cyan"),
+}
 
 
 def _remarks(tx: Txn, entry: AgendaLine) -> str:
     def day(at: float) -> str:
         return f"{datetime.fromtimestamp(at, tx.zone):%a %m-%d}"
 
-    occurrence, remarks = entry.occurrence, []
+    occurrence, remarks = entry.occurrence, [words] if (words := entry.waits_for) else []
+    if entry.step and remarks:
+        return remarks[0] + (f"; {entry.times:,} times" if entry.times > 1 else "")
     if entry.times > 1:
         remarks.append(f"{entry.times:,} times, until {datetime.fromtimestamp(entry.last, tx.zone):%H:%M:%S}")
     if moved := [day(at) for at in occurrence.stands_for if at != occurrence.at]:
@@ -52,7 +59,7 @@ def draw(tx: Txn, entries: Iterable[AgendaLine], names: list[str]) -> bool:
             zone = styled(f"  {tx.settings.timezone}", "dim") if today is None else ""
             print(("\n" if today is not None else "") + styled(f"{local:%A %Y-%m-%d}", "bold") + zone)
             today = local.date()
-        name, (action, colour) = output.safe(entry.trigger.name), _LOOKS[entry.occurrence.action]
+        name, (action, colour) = output.safe(entry.subject.name), _LOOKS[entry.action]
         line = f"  {local:%H:%M:%S}  {name}{' ' * (width - cell_len(name))}  {styled(action, colour)}"
         remarks = output.safe(_remarks(tx, entry))
         print(f"{line}{' ' * (11 - len(action))}{styled(remarks, 'dim')}" if remarks else line)

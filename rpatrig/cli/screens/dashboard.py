@@ -12,8 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 from rpatrig.cli import output
-from rpatrig.cli.screens.drawing import relative, text, when
+from rpatrig.cli.screens.drawing import prose, relative, text, when
 from rpatrig.engine.jobs.host_loads import HostLoad, names_hosts
+from rpatrig.engine.reports.history import RETRIED, outcome
 from rpatrig.engine.reports.status import MOST_COUNTED, Status, TriggerLine
 from rpatrig.model import times
 from rpatrig.model.definitions import LOCAL_HOST
@@ -29,6 +30,7 @@ _MARKS: dict[str, str] = {
     Result.FAULTED: "✗",
     Result.TIMED_OUT: "✗",
     Result.STOPPED: "■",
+    RETRIED: "↻",
     **dict.fromkeys(ACTIVE_STATES, "▸"),
 }
 _SHORTEST_NAME = 8
@@ -76,6 +78,8 @@ def _next(line: TriggerLine, now: float) -> Text:
     if trigger.kind == TriggerKind.QUEUE:
         waits = trigger.backoff_until is not None and trigger.backoff_until > now
         return text("backing off", "yellow") if waits else text("on items", "dim")
+    if trigger.kind != TriggerKind.TIME:
+        return text("by hand" if trigger.manual else "in its chain", "dim")
     if line.next_fire_at is None:
         return text("never", "dim")
     return text("due", "yellow") if line.next_fire_at <= now else text(relative(line.next_fire_at, now))
@@ -84,7 +88,7 @@ def _next(line: TriggerLine, now: float) -> Text:
 def _triggers(status: Status) -> _Section:
     rows = []
     for line in status.triggers:
-        words = (job.result or job.state for job in line.recent)
+        words = map(outcome, line.recent)
         marks = (Text(_MARKS.get(word, "·"), output.STYLES.get(word, "dim")) for word in words)
         zone = f" ({line.trigger.timezone})" if line.trigger.timezone != status.timezone else ""
         name, schedule = text(line.trigger.name, "bold"), text(line.schedule + zone)
@@ -92,6 +96,15 @@ def _triggers(status: Status) -> _Section:
     enabled, disabled, automatically = counts = status.trigger_counts
     summary = _tally({"enabled": enabled, "disabled": disabled + automatically})
     return _Section("Triggers", summary, ("name", "next", "last jobs", "schedule"), rows, sum(counts))
+
+
+def _steps(status: Status) -> _Section:
+    zone, rows = times.zone(status.timezone), []
+    for step, state, reason, *_ in status.steps:
+        run = "by hand" if step.scheduled_for is None else when(step.scheduled_for, zone)[9:-3]
+        rows.append([text(step.trigger, "bold"), _state(state), Text(run), text(prose(reason or "", status.timezone))])
+    heads = ("name", "state", "run", "reason")
+    return _Section("Steps", _tally(status.step_counts), heads, rows, sum(status.step_counts.values()))
 
 
 def _queues(status: Status) -> _Section:
@@ -109,7 +122,13 @@ def _queues(status: Status) -> _Section:
 
 
 def _timers(job: Job, now: float) -> Text:
-    """Say when a running job will be stopped and killed."""
+    """Say when a running job will be stopped and killed, or what holds back one that has not started."""
+    if job.awaits_approval:
+        return Text("needs an approval", "yellow")
+    if job.started_at is None and job.not_before and job.not_before > now:
+        return Text(
+            f"{f'retry {job.attempt - 1}' if job.retry_of else 'starts'} {relative(job.not_before, now)}", "dim"
+        )
     if job.run_started_at is None:
         return Text()
     timers = {"stop": job.stop_after, "kill": job.kill_after}
@@ -163,7 +182,7 @@ def _heading(status: Status, most: int, *, hints: bool) -> Iterator[Text]:
     yield Text.assemble(("rpatrig", "bold"), "  ", clock, "  ", text(status.database, "dim"))
     connected = [each for each in status.hosts if each.status == HostStatus.CONNECTED]
     if connected and status.last_pass_at is not None:
-        line = Text() if status.problems else Text.assemble(("✓ All is well", "bold green"), "   ")
+        line = Text() if status.problems or status.notices else Text.assemble(("✓ All is well", "bold green"), "   ")
         load = _load(sum(each.busy for each in connected), sum(each.runtimes for each in connected))
         yield line + Text.assemble(f"Last pass {relative(status.last_pass_at, status.now)}   ", load, " runtimes")
     for problem in status.problems[:most]:
@@ -172,6 +191,13 @@ def _heading(status: Status, most: int, *, hints: bool) -> Iterator[Text]:
             yield text(f"  {problem.hint}", "dim")
     if (more := len(status.problems) - most) > 0:
         yield Text(f"  and {more:,} more (see `rpatrig status --check`)", "red")
+    room = max(1, most - len(status.problems))
+    for notice in status.notices[:room]:
+        yield text(f"! {notice.message}", "yellow")
+        if hints:
+            yield text(f"  {notice.hint}", "dim")
+    if (more := len(status.notices) - room) > 0:
+        yield Text(f"  and {more:,} more (see `notices` in `rpatrig status --json`)", "yellow")
 
 
 def _table(section: _Section, rows: list[list[Text]], width: int) -> Table:
@@ -213,10 +239,11 @@ def _share_out(sections: list[_Section], room: int) -> list[int]:
 
 def draw(status: Status, width: int, height: int | None = None) -> RenderableType:
     """Draw the whole screen. With a height it is made to fit, so a live one never scrolls."""
-    sections = [make(status) for make in (_hosts, _triggers, _queues, _jobs, _alerts)]
+    sections = [make(status) for make in (_hosts, _triggers, _steps, _queues, _jobs, _alerts)]
     sections = [section for section in sections if section.rows or section.summary]
     roomy = height is None or height >= 30
-    heading = list(_heading(status, min(_PROBLEMS, max(1, height // 8)) if height else _PROBLEMS, hints=roomy))
+    most = min(_PROBLEMS, max(1, (height + 1) // 8)) if height else _PROBLEMS
+    heading = list(_heading(status, most, hints=roomy or len(status.problems) + len(status.notices) < most))
     for line in heading if height else heading[:1]:
         line.truncate(width, overflow="ellipsis")
     parts: list[RenderableType] = [*heading]

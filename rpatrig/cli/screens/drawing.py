@@ -1,5 +1,6 @@
-"""What the screens of `status` and `trigger why` share: safe text, times in words, and printing."""
+"""What the screens of `status`, `trigger why` and others share: safe text, times in words, and printing."""
 
+import re
 import sys
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -26,6 +27,20 @@ def relative(at: float, now: float) -> str:
 
 def when(at: float, zone: ZoneInfo) -> str:
     return f"{datetime.fromtimestamp(at, zone):%a %Y-%m-%d %H:%M:%S}"
+
+
+def prose(message: str, zone_name: str) -> str:
+    """Rewrite the times in a sentence as the screen's others are written."""
+
+    def rewritten(match: re.Match[str]) -> str:
+        return when(datetime.fromisoformat(match[0]).timestamp(), times.zone(zone_name))
+
+    return re.sub(r"(?<!\S)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d(?=[ ,.:;]|$)", rewritten, message)
+
+
+def show_hint(hint: str) -> None:
+    """Print a hint, and leave it for the terminal to wrap, so that a command can be copied whole."""
+    output.console().print(text(hint, "dim"), soft_wrap=True)
 
 
 def show(drawing: RenderableType, piped_width: int = _NEVER_WRAPS) -> None:

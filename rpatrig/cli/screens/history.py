@@ -12,24 +12,25 @@ from rpatrig.cli import output
 from rpatrig.cli.screens import drawing
 from rpatrig.cli.screens.drawing import text
 from rpatrig.cli.screens.time_axis import ALERT, EIGHTHS, HELD_BACK, Axis, Mark
-from rpatrig.engine.jobs.host_loads import blocking_all, host_loads
 from rpatrig.engine.reports import history
 from rpatrig.engine.reports.history import History, Row
 from rpatrig.engine.transaction import Txn
 from rpatrig.model.events import EventKind
 from rpatrig.model.findings import Problem
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import JobState, Result
+from rpatrig.model.states import JobState, Result, StepState
 from rpatrig.model.times import span
 from rpatrig.model.wording import counted, quoted
 
 # Where several fall into one cell, the last of these is drawn. Each has its own shape, for terminals without colour.
 _MARKS: dict[str, Mark] = {
     JobState.PENDING: Mark("·", "dim", "waiting"),
+    history.RETRIED: Mark("↻", "yellow", "retried"),
     Result.SUCCESSFUL: Mark("━", "green", "successful"),
     JobState.RUNNING: Mark("▸", "cyan", "running"),
     Result.STOPPED: Mark("═", "yellow", "stopped"),
     EventKind.SKIPPED: HELD_BACK._replace(meaning="skipped"),
+    EventKind.BLOCKED: Mark("!", "yellow", "blocked"),
     history.ALERT: ALERT,
     EventKind.MISSED: Mark("ø", "red", "missed"),
     Result.TIMED_OUT: Mark("▒", "red", "timed-out"),
@@ -38,6 +39,7 @@ _MARKS: dict[str, Mark] = {
 _PAGE = 200  # triggers in one table and timeline, and all that a pipe gets unless it asks for more
 _PIPED_WIDTH = 120
 _FEWEST_LANES = 4
+_MOST_TOLD = 2  # of the problems that are in no row, and of the notices
 _GAP = "  "
 
 
@@ -80,8 +82,18 @@ def _in_brief(problem: Problem, row: Row) -> str:
         words = words.removeprefix(opening)
     if problem.kind == EventKind.LATE:
         return f"late: {words.partition(': ')[2]}"
+    if problem.kind == EventKind.BLOCKED:
+        return f"blocked: {words.partition(': ')[2]}"
     words = re.sub(r'^Job \d+ (of ".*?" |has been )', "", words)
     return words.removeprefix(f"{trigger.last_result}: ".replace("-", " "))
+
+
+def _remark(row: Row) -> Text:
+    if row.held and row.held.state == StepState.BLOCKED:
+        return text(f"blocked: {row.held.reason}", "yellow")
+    if row.held:
+        return text(row.held.reason, "yellow" if row.held.held_by else "dim")
+    return Text("disabled" * bool(row.trigger.disabled), "yellow")
 
 
 def _cells_of(row: Row, name: Text, now: float, runs: int) -> list[Text]:
@@ -96,7 +108,7 @@ def _cells_of(row: Row, name: Text, now: float, runs: int) -> list[Text]:
         _duration(trigger.last_duration),
         _duration(row.usual_duration, "dim"),
         _sparkline(row, runs),
-        trouble or Text("disabled" * bool(trigger.disabled), "yellow"),
+        trouble or _remark(row),
     ]
 
 
@@ -144,21 +156,28 @@ def _heading(found: History) -> Iterator[Text]:
     verdict = Text("✓ No trigger in trouble" if len(found.names) > 1 else "✓ No trouble", "bold green")
     if found.troubles:
         verdict = Text(f"✗ {len(found.troubles):,} of {counted(len(found.names), 'trigger')} in trouble", "bold red")
-    elif any(row.failed for row in found.rows(1)):  # It was acknowledged, or raises no alert.
+    elif found.other_problems:
+        verdict = Text(f"✗ {counted(len(found.other_problems), 'problem')}", "bold red")
+    elif found.notices:
+        verdict = Text(f"! {counted(len(found.notices), 'thing')} to look at", "bold yellow")
+    elif found.has_failure():  # It was acknowledged, or raises no alert.
         verdict = Text("No open trouble, but a last job failed", "bold yellow")
     yield Text.assemble(verdict, "   ", (f"since {_moment(found.since, tx)} {tx.settings.timezone}", "dim"))
-    for problem in blocking_all(tx, host_loads(tx)):
-        yield text(f"✗ {problem.message}", "bold red")
+    for listed, mark, style in ((found.other_problems, "✗", "bold red"), (found.notices, "!", "yellow")):
+        yield from (text(f"{mark} {each.message}", style) for each in listed[:_MOST_TOLD])
+        if more := listed[_MOST_TOLD:]:
+            kinds = ", ".join(dict.fromkeys(each.kind for each in more))
+            yield Text(f"  and {len(more):,} more (see `rpatrig status`): {kinds}", style)
 
 
 def _jobs(tx: Txn, latest: list[Job]) -> Iterator[Text]:
     rows = [
         [
             text(job.id),
-            text(job.result or job.state, output.STYLES.get(job.result or job.state, "")),
+            text(history.outcome(job), output.STYLES.get(history.outcome(job), "")),
             Text(_moment(job.created_at if job.started_at is None else job.started_at, tx)),
             _duration(job.duration(tx.now)),
-            text(job.reason or ""),
+            text("waits for an approval" if job.awaits_approval else job.reason or ""),
         ]
         for job in latest
     ]

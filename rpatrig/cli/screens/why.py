@@ -1,8 +1,6 @@
 """`trigger why`, for people."""
 
-import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from itertools import islice
 
 from rich.console import Group
@@ -11,7 +9,8 @@ from rich.text import Text
 
 from rpatrig.cli import output
 from rpatrig.cli.screens import drawing
-from rpatrig.cli.screens.drawing import relative, text, when
+from rpatrig.cli.screens.drawing import prose, relative, text, when
+from rpatrig.engine.reports.history import outcome
 from rpatrig.engine.reports.why.explanation import Explanation
 from rpatrig.model import times
 from rpatrig.model.findings import Finding
@@ -20,11 +19,15 @@ from rpatrig.model.states import JobState
 from rpatrig.model.times import span
 
 _LOOKS = {
-    **dict.fromkeys(("fired", "scaled", "covered"), ("✓", "green")),
+    **dict.fromkeys(("fired", "scaled", "covered", "waived"), ("✓", "green")),
     **dict.fromkeys(("will-fire", "due", "running", "next-pass"), ("▸", "cyan")),
-    **dict.fromkeys(("missed", "no-passes", "no-host"), ("✗", "red")),
+    **dict.fromkeys(("missed", "no-passes", "no-host", "blocked", "late"), ("✗", "red")),
     **dict.fromkeys(("holiday", "window", "empty", "not-due", "not-scheduled", "not-added"), ("○", "blue")),
     **dict.fromkeys(("moved", "merged"), ("→", "blue")),
+    **dict.fromkeys(("waiting", "will-wait", "lock", "jitter"), ("·", "cyan")),
+    **dict.fromkeys(("not-needed", "blackout", "no-run"), ("○", "blue")),
+    "retry-delay": ("↻", "yellow"),
+    "approval": ("?", "yellow"),
     "unknown": ("?", "magenta"),
 }
 _HELD_BACK = ("!", "yellow")
@@ -37,27 +40,18 @@ def _label(kind: str) -> Text:
     return text(f"{mark} {kind.replace('-', ' ')}", f"bold {colour}")
 
 
-def _prose(message: str, zone_name: str) -> str:
-    """Rewrite the times in a sentence as the screen's others are written."""
-
-    def rewritten(match: re.Match[str]) -> str:
-        return when(datetime.fromisoformat(match[0]).timestamp(), times.zone(zone_name))
-
-    return re.sub(r"(?<!\S)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d(?=[ ,.:;]|$)", rewritten, message)
-
-
 def _job(job: Job, now: float) -> Text:
-    story = []
+    story = [f"retry {job.attempt - 1}"] if job.attempt > 1 else []
     if job.started_at is not None and job.started_at - job.created_at >= times.MINUTE:
         story.append(f"waited {span(job.started_at - job.created_at)}")
     if job.started_at is not None and job.ended_at is not None:
         story.append(f"ran {span(job.duration(now) or 0)}")
-    elif job.state == JobState.SUSPENDED:
+    elif job.state == JobState.SUSPENDED and not job.awaits_approval:
         story.append("until it is resumed" if job.resume_at is None else f"resumes {relative(job.resume_at, now)}")
     elif job.ended_at is None:
         since = ("created", job.created_at) if job.started_at is None else ("started", job.started_at)
         story.append(f"{since[0]} {relative(since[1], now)}")
-    state = text(word := job.result or job.state, output.STYLES.get(word, ""))
+    state = text(word := outcome(job), output.STYLES.get(word, ""))
     return Text.assemble(f"job {job.id} ", state, text("".join(f", {part}" for part in [*story, job.reason] if part)))
 
 
@@ -66,9 +60,9 @@ def _lines(finding: Finding, zone_name: str, now: float, *, brief: bool) -> Iter
         yield Text.assemble(
             (when(finding.at, times.zone(zone_name)), "bold"), (f"  {relative(finding.at, now)}", "dim")
         )
-    yield text(_prose(finding.message, zone_name))
+    yield text(prose(finding.message, zone_name))
     if not brief:
-        yield from (text(f"  {_prose(step, zone_name)}", "cyan") for step in finding.working)
+        yield from (text(f"  {prose(step, zone_name)}", "cyan") for step in finding.working)
     yield from (Text("  ") + _job(job, now) for job in finding.jobs.first)
     if more := finding.jobs.total - len(finding.jobs.first):
         yield text(f"  and {more:,} more", "dim")
@@ -88,12 +82,12 @@ def show_one(answer: Explanation, now: float) -> None:
     # Unfinished jobs are listed once, with what they wait for.
     listed = {job.id for each in answer.waits for job in each.jobs.first}
     sections = {
-        "": [answer.verdict, *answer.standstill],
+        "": [answer.verdict, *([answer.late] if answer.late else []), *answer.standstill],
         "Its jobs now": answer.waits,
         "Earlier": [answer.earlier] if answer.earlier else [],
         "Next": answer.later,
     }
-    name, schedule = text(answer.trigger.name, "bold"), text(f"{_prose(answer.schedule, zone_name)} ({zone_name})")
+    name, schedule = text(answer.trigger.name, "bold"), text(f"{prose(answer.schedule, zone_name)} ({zone_name})")
     drawing.show(Text.assemble(name, "  ", schedule))
     if answer.at not in (now, answer.verdict.at):
         drawing.show(text(f"Asked about {when(answer.at, times.zone(zone_name))}, {relative(answer.at, now)}", "dim"))
@@ -107,18 +101,18 @@ def show_one(answer: Explanation, now: float) -> None:
             grid.add_row(_label(finding.kind), Group(*_lines(finding, zone_name, now, brief=title == "Earlier")))
         drawing.show(Group(Text(), *([Text(title, "bold")] if title else []), grid))
         for hint in dict.fromkeys(finding.hint for finding in findings if finding.hint):
-            # Left for the terminal to wrap, so that a command can be copied whole.
-            output.console().print(text(f"  {hint}", "dim"), soft_wrap=True)
+            drawing.show_hint(f"  {hint}")
 
 
 def _summary(answer: Explanation) -> Text:
     verdict, zone_name = answer.verdict, answer.trigger.timezone
     about = "" if verdict.at is None else f"{when(verdict.at, times.zone(zone_name))}  "
-    parts = [Text.assemble((about, "dim"), text(_prose(verdict.message, zone_name)))]
-    if faulted := [job for job in verdict.jobs.first if job.result and job.result.is_fault]:
+    parts = [Text.assemble((about, "dim"), text(prose(verdict.message, zone_name)))]
+    if faulted := [job for job in verdict.jobs.first if job.result and job.result.is_fault and not job.superseded]:
         parts.append(
             text(f"job {faulted[0].id} {str(faulted[0].result).replace('-', ' ')}: {faulted[0].reason}", "red")
         )
+    parts += [Text("late", "red")] if answer.late else []
     parts += [text(each.message, _LOOKS.get(each.kind, _HELD_BACK)[1]) for each in answer.waits]
     return Text(" · ").join(parts)
 

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from rpatrig.engine.jobs.host_loads import HostLoad, host_loads
 from rpatrig.engine.reports import shapes
-from rpatrig.engine.reports.problems import problems
+from rpatrig.engine.reports.chains import step_views
+from rpatrig.engine.reports.chains.step_views import StepView
+from rpatrig.engine.reports.problems import notices, problems
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import kinds, schedules
 from rpatrig.model import times
@@ -19,6 +21,7 @@ from rpatrig.store import catalog, events, jobs, overview
 MOST_COUNTED = 100_000
 _RECENT_JOBS = 8
 _ALERTS_IN_JSON = 20
+_STEPS_IN_JSON = 1000
 
 
 class TriggerLine(NamedTuple):
@@ -35,6 +38,9 @@ class Status(NamedTuple):
     last_pass_at: float | None
     paused: bool
     problems: list[Problem]
+    notices: list[Problem]
+    step_counts: dict[str, int]
+    steps: list[StepView]  # those that are blocked, then those that wait
     hosts: list[HostLoad]
     trigger_counts: overview.TriggerCounts
     triggers: list[TriggerLine]
@@ -70,6 +76,7 @@ def status(tx: Txn, rows: int, *, every_queue: bool = False) -> Status:
     states = (*ACTIVE_STATES, *WAITING_STATES, JobState.SUSPENDED)
     unfinished = [job for state in states for job in jobs.search(tx.db, state=state, limit=rows)]
     alerts = list(events.search(tx.db, events.Filter(level=Level.ERROR), rows))
+    step_counts, held = overview.held_steps(tx.db, rows)
     return Status(
         database=tx.db.label,
         now=tx.now,
@@ -77,6 +84,9 @@ def status(tx: Txn, rows: int, *, every_queue: bool = False) -> Status:
         last_pass_at=installation.last_pass_at,
         paused=bool(installation.all_paused),
         problems=found,
+        notices=notices(tx),
+        step_counts=step_counts,
+        steps=[step_views.view(tx, step) for step in held],
         hosts=host_loads(tx),
         trigger_counts=overview.trigger_counts(tx.db),
         triggers=[_line(tx, trigger) for trigger in featured],
@@ -104,9 +114,11 @@ def as_json(tx: Txn) -> Document:
         }
         for each in found.hosts
     ]
+    held = (step_views.view(tx, step) for step in overview.held_steps(tx.db, _STEPS_IN_JSON)[1])
     return {
         "healthy": not found.problems,
         "problems": [problem._asdict() for problem in found.problems],
+        "notices": [notice._asdict() for notice in found.notices],
         "database": found.database,
         "now": times.iso(found.now, zone),
         "last_pass_at": shapes.time(found.last_pass_at, zone),
@@ -114,6 +126,8 @@ def as_json(tx: Txn) -> Document:
         "hosts": hosts,
         "triggers": found.trigger_counts._asdict(),
         "queues": [{"name": name, "counts": counts} for name, counts in found.queues],
+        "step_counts": found.step_counts,
+        "steps": [{"trigger": each.step.trigger, **step_views.as_json(tx, each)} for each in held],
         "jobs": found.job_counts,
         "timed_out_jobs": found.timed_out,
         "alerts": [shapes.event(alert, zone) for alert in found.alerts],

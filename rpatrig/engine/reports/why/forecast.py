@@ -3,6 +3,7 @@
 from rpatrig.engine.reports.why.hints import command, make_up_hint
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import backlog, create_jobs, missed_times, schedules
+from rpatrig.engine.triggers.chains import explain
 from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
@@ -61,6 +62,8 @@ def scheduled_time(tx: Txn, trigger: Trigger, occurrence: Occurrence) -> Finding
     orders = create_jobs.orders_for(tx, trigger, at)
     count, working = sum(order.to_create for order in orders), tuple(order.working for order in orders)
     outcome = f"would create {counted(count, 'job')}" if count else "would create no job, as enough are there already"
+    if count and trigger.has_conditions:
+        outcome += f" {explain.conditions_in_words(trigger)}"
     if at <= tx.now:
         return Finding("due", f"It waits for a pass, which {outcome}", at, working)
     message = f"As its jobs stand now, it {outcome}"

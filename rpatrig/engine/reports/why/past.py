@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from rpatrig.engine import audit
+from rpatrig.engine.reports.why import in_runs
 from rpatrig.engine.reports.why.hints import make_up_hint
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs, schedules
@@ -12,7 +13,7 @@ from rpatrig.model.definitions import Calendar, Trigger
 from rpatrig.model.events import Event, EventKind
 from rpatrig.model.findings import Finding
 from rpatrig.model.wording import counted
-from rpatrig.store import history, triggers
+from rpatrig.store import history, steps, triggers
 from rpatrig.store.triggers import Firing
 
 _EVALUATIONS = (
@@ -74,6 +75,9 @@ class Past:
 
     def fired(self, firing: Firing, at: float) -> Finding:
         """Describe the firing that stands for this scheduled time."""
+        step = steps.run_for(self._tx.db, self._trigger.name, firing.fired_for)
+        if step and in_runs.overrules_firing(step):
+            return in_runs.finding(self._tx, step)._replace(at=at)
         jobs = history.jobs_for(self._tx.db, self._trigger.name, firing.fired_for)
         if not (working := tuple(firing.working.splitlines())):
             return Finding("fired", f"Started by hand, at {self._shown(firing.fired_at)}", at, jobs=jobs)
@@ -134,6 +138,9 @@ class Past:
 
     def not_fired(self, at: float) -> Finding:
         """Explain why a time has no firing of its own."""
+        step = steps.run_for(self._tx.db, self._trigger.name, at)
+        if step and (step.backfilled or in_runs.overrules_firing(step)):
+            return in_runs.finding(self._tx, step)
         if found := self._passed_over(at) or self.absence(at):
             return found
         if edits := [edit for edit in self.rescheduled if edit > at]:

@@ -33,6 +33,7 @@ def as_json(answer: Explanation) -> Document:
         "schedule": answer.schedule,
         "at": shapes.time(answer.at, zone),
         **_finding(answer.verdict, zone),
+        "late": answer.late and _finding(answer.late, zone),
         "earlier": answer.earlier and _finding(answer.earlier, zone),
         "later": [_finding(each, zone) for each in answer.later],
         "waits": [_finding(each, zone) for each in answer.waits],
