@@ -12,6 +12,8 @@ class Problem(NamedTuple):
     message: str
     hint: str
     trigger: str | None = None
+    queue: str | None = None
+    calendar: str | None = None
 
 
 class SomeJobs(NamedTuple):

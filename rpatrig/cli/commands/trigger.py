@@ -148,9 +148,7 @@ def start_now(
     """
 
     def start(tx: Txn) -> list[Document]:
-        root = queries.definition(tx, Trigger, name).root or name  # A step has its root's times.
-        zone = times.zone(queries.definition(tx, Trigger, root).timezone)
-        at = float(int(times.parse_time(scheduled_for, zone, tx.now))) if scheduled_for else None
+        at = queries.time_of_run(tx, name, scheduled_for)
         ids = job_control.start_now(tx, name, values.pairs(inputs or []), at, force=force, alone=alone)
         if ids and sys.stderr.isatty():
             tx.notes.append(f"Created {create_jobs.named(ids)}.")

@@ -26,7 +26,7 @@ def waive(
 
     def release(tx: Txn) -> Document:
         zone = times.zone(queries.definition(tx, Trigger, name).timezone)
-        at = float(int(times.parse_time(scheduled_for, zone, tx.now))) if scheduled_for else None
+        at = queries.time_of_run(tx, name, scheduled_for)
         return result_shapes.waived(by_hand.waive(tx, name, at, reason), tx.jobs_created, zone)
 
     waived = invocation.write(release)

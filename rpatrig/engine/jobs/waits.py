@@ -37,7 +37,7 @@ class Waits:
     def __init__(self, tx: Txn, *, starts_here: bool = False) -> None:
         self._tx, self._starts_here = tx, starts_here
         self._hosts = host_loads(tx)
-        self.standstill = [Finding(kind, text, hint=hint) for kind, text, hint, _ in blocking_all(tx, self._hosts)]
+        self.standstill = [Finding(each.kind, each.message, hint=each.hint) for each in blocking_all(tx, self._hosts)]
 
     @cached_property
     def _fleet(self) -> Fleet:

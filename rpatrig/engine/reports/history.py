@@ -19,7 +19,6 @@ from rpatrig.model.findings import Problem
 from rpatrig.model.jobs import Job
 from rpatrig.model.json_output import Document
 from rpatrig.model.states import ACTIVE_STATES, AlertOn, JobState, Result, StepState, TriggerKind
-from rpatrig.model.wording import quoted
 from rpatrig.store import catalog, history, jobs, overview, steps
 
 ALERT = "alert"
@@ -85,13 +84,7 @@ class History:
         found = [each for each in problems.problems(self.tx) if each.trigger is None]
         if not (only := self._only):
             return found
-        own = [f"{noun} {quoted(name)}" for noun, name in (("queue", only.queue), ("calendar", only.calendar)) if name]
-        is_about_one = ("item-", EventKind.CALENDAR)
-        return [
-            each
-            for each in found
-            if not each.kind.startswith(is_about_one) or any(name.lower() in each.message.lower() for name in own)
-        ]
+        return [each for each in found if each.queue in (None, only.queue) and each.calendar in (None, only.calendar)]
 
     @cached_property
     def notices(self) -> list[Problem]:

@@ -79,18 +79,20 @@ def _of_items(tx: Txn) -> Iterator[Problem]:
         for queue, count, _ in trouble.to_review(tx.db, state):
             message = f"Queue {quoted(queue)} has {counted(count, f'{state} item')} that nobody has looked at"
             look, seen = command_line("item", "list", queue, "--state", state), command_line("ack", "--queue", queue)
-            yield Problem(f"item-{state}", message, f"See {look}. Retry or delete them, or use {seen}.")
+            yield Problem(f"item-{state}", message, f"See {look}. Retry or delete them, or use {seen}.", queue=queue)
     for queue, count, first_id in trouble.overdue_claims(tx.db, tx.now):
         message = f"Queue {quoted(queue)} has {counted(count, 'item')} overdue: in progress past the claim timeout"
-        yield Problem(EventKind.ITEM_OVERDUE, message, f"See `rpatrig item show {first_id}`.")
+        yield Problem(EventKind.ITEM_OVERDUE, message, f"See `rpatrig item show {first_id}`.", queue=queue)
     for queue, count, _ in trouble.late_items(tx.db, tx.now):
         message = f"Queue {quoted(queue)} has {counted(count, 'item')} overdue: unfinished after the deadline"
-        yield Problem(EventKind.ITEM_OVERDUE, message, f"See {command_line('queue', 'show', queue)}.")
+        yield Problem(EventKind.ITEM_OVERDUE, message, f"See {command_line('queue', 'show', queue)}.", queue=queue)
 
 
 def _of_calendars(tx: Txn) -> Iterator[Problem]:
     for calendar, words in calendar_checks.running_out(tx):
-        yield Problem(EventKind.CALENDAR, f"The {words}", calendar_checks.how_to_extend(calendar.name))
+        yield Problem(
+            EventKind.CALENDAR, f"The {words}", calendar_checks.how_to_extend(calendar.name), calendar=calendar.name
+        )
 
 
 def problems(tx: Txn) -> list[Problem]:

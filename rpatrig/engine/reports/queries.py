@@ -46,6 +46,12 @@ def definition(source: Txn | Engine, kind: type[R], name: str) -> R:
     return catalog.get(source.db, kind, name)
 
 
+def time_of_run(tx: Txn, trigger: str, typed: str | None) -> float | None:
+    """Return the instant of a --for. A step has its root's times, so it is read in the root's zone."""
+    root = catalog.get(tx.db, Trigger, catalog.get(tx.db, Trigger, trigger).root or trigger)
+    return float(int(times.parse_time(typed, times.zone(root.timezone), tx.now))) if typed else None
+
+
 def definitions(tx: Txn, kind: type[R], limit: int | None = None) -> Iterator[R]:
     """Return the definitions of one kind in order of name, read a page at a time."""
     return catalog.each(tx.db, kind, limit)

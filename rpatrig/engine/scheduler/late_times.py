@@ -10,7 +10,7 @@ from rpatrig.engine.triggers.schedules import shown
 from rpatrig.model import times
 from rpatrig.model.definitions import Trigger
 from rpatrig.model.events import EventKind, Level
-from rpatrig.model.jobs import Job
+from rpatrig.model.jobs import Job, Step
 from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, JobState, StepState
 from rpatrig.model.wording import command_line, counted, quoted
 from rpatrig.store import jobs
@@ -44,7 +44,7 @@ def _obstacle(tx: Txn, trigger: Trigger, late: LateTime) -> tuple[str, str]:
         return _never_fired(tx, trigger, late.at)
     if late.step.succeeded_at is not None:
         return f"it succeeded only at {shown(trigger, late.step.succeeded_at)}", why
-    cause = explain.first_cause(tx, late.step)
+    cause = explain.first_cause(tx, late.step, tx.cached("causes of lateness", dict[int, Step]))
     lead = "" if cause.id == late.step.id else f"it is held up by {quoted(cause.trigger)}: "
     if others := [job for job in jobs.of_step(tx.db, cause.id) if job.state != JobState.SUCCESSFUL]:
         job = others[-1]

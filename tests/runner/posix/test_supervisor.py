@@ -51,6 +51,7 @@ def test_a_job_gets_the_documented_environment_and_nothing_of_the_callers(cli):
     seen = dict(line.split("=", 1) for line in cli.lines("seen"))
     user = pwd.getpwuid(os.geteuid())
     assert seen.pop("PATH").startswith("/usr/bin:/bin:")
+    assert seen.pop("RPATRIG_ATTEMPT") == "1"
     assert seen.pop("LANG").endswith("UTF-8")
     assert seen.pop("RPATRIG_OUTPUT").startswith(cli.location)
     assert json.loads(seen.pop("RPATRIG_INPUT")) == {"a": "1", "b": "2", "c": "3"}

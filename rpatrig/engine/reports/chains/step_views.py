@@ -10,7 +10,7 @@ from rpatrig.model.definitions import Trigger
 from rpatrig.model.findings import Finding
 from rpatrig.model.jobs import Job, Step
 from rpatrig.model.json_output import Document
-from rpatrig.model.states import ACTIVE_STATES, UNFIRED_STATES, WAITING_STATES, Condition, JobState, Standing, StepState
+from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, Condition, JobState, Standing, StepState
 from rpatrig.model.wording import command_line, listed, quoted
 from rpatrig.store import catalog, jobs, steps
 
@@ -62,17 +62,7 @@ def view(tx: Txn, step: Step) -> StepView:
 
 
 def first_cause(tx: Txn, step: Step) -> Step:
-    """Return what `explain.first_cause` does, but walk each stretch of a chain once however many steps ask."""
-    known, passed = tx.cached("first causes", dict[int, Step]), []
-    while step.id not in known:
-        passed.append(step.id)
-        wait = steps.deciding_wait(tx.db, step) if step.state in UNFIRED_STATES else None
-        if wait and wait.standing != Standing.MET and (upstream := steps.find(tx.db, wait.upstream_step)):
-            step = upstream
-        else:
-            known[step.id] = step
-    known.update(dict.fromkeys(passed, known[step.id]))
-    return known[step.id]
+    return explain.first_cause(tx, step, tx.cached("first causes", dict[int, Step]))
 
 
 def way_out(tx: Txn, step: Step) -> str:

@@ -74,14 +74,21 @@ def obstacle(tx: Txn, step: Step, trigger: Trigger | None = None) -> str | None:
     return unfinished_queue(tx, trigger) if trigger else None
 
 
-def first_cause(tx: Txn, step: Step) -> Step:
-    """Follow a step's unmet conditions upstream, to the step at which the run stands still."""
-    while step.state in UNFIRED_STATES:
-        wait = steps.deciding_wait(tx.db, step)
-        if not (wait and wait.standing != Standing.MET and (upstream := steps.find(tx.db, wait.upstream_step))):
-            break
-        step = upstream
-    return step
+def first_cause(tx: Txn, step: Step, known: dict[int, Step] | None = None) -> Step:
+    """Follow a step's unmet conditions upstream, to the step at which the run stands still.
+
+    While no step changes, many calls can share `known`, so that each stretch of a chain is walked once.
+    """
+    known, passed = {} if known is None else known, []
+    while step.id not in known:
+        passed.append(step.id)
+        wait = steps.deciding_wait(tx.db, step) if step.state in UNFIRED_STATES else None
+        if wait and wait.standing != Standing.MET and (upstream := steps.find(tx.db, wait.upstream_step)):
+            step = upstream
+        else:
+            known[step.id] = step
+    known.update(dict.fromkeys(passed, known[step.id]))
+    return known[step.id]
 
 
 def way_out(tx: Txn, step: Step) -> str:
