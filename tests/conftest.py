@@ -40,8 +40,11 @@ def server(needs_postgres):
 @pytest.fixture(params=["sqlite", "postgres"])
 def location(request, tmp_path):
     if request.param == "sqlite":
-        return str(tmp_path / "state.db")
-    return request.getfixturevalue("server").new_database()
+        yield str(tmp_path / "state.db")
+        return
+    server = request.getfixturevalue("server")
+    yield (url := server.new_database())
+    server.drop(url)  # Removing them all at the end, once they have reached the disk, takes far longer.
 
 
 @pytest.fixture

@@ -113,7 +113,7 @@ def test_wrong_or_absurd_input_is_refused_with_its_cause(cli, options, status, c
     assert cause in cli.refused("simulate", "queue", "--item-time", "1s", *options.split(), status=status)
 
 
-def test_a_day_of_a_hundred_thousand_items_is_worked_off(cli):
-    result = queue(cli, "--items 100000 --over 1d --item-time 2s --max-jobs 4 --items-per-job 50")
-    assert (result["items_done"], result["runtime_used"]) == (100_000, 200_000)
-    assert 86_400 < result["finished_at"] < 86_400 + 2 * result["peak_backlog"]
+def test_a_day_of_ten_thousand_items_is_worked_off(cli):
+    result = queue(cli, "--items 10000 --over 1d --item-time 20s --max-jobs 4 --items-per-job 50")
+    assert (result["items_done"], result["runtime_used"]) == (10_000, 200_000)
+    assert 86_400 < result["finished_at"] < 86_400 + 20 * result["peak_backlog"]

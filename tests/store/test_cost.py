@@ -49,6 +49,7 @@ def end_the_running_job(world):
 
 ACTIONS = {
     "idle pass": lambda world: world.tick("2m"),
+    "status --check": lambda world: world.problems(),
     "add": lambda world: world.add_item("q"),
     "claim and finish": lambda world: world.finish(world.claim("q")),
     "job end": end_the_running_job,

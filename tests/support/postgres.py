@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 
 def programs():
@@ -41,13 +42,19 @@ class Server:
     def url(self, database):
         return f"postgresql://rpatrig@/{database}?host={self.directory}"
 
-    def new_database(self):
+    def _execute(self, statement):
         import psycopg
 
-        name = f"test{next(self._numbers)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(statement)
+
+    def new_database(self):
+        name = f"test{next(self._numbers)}"
+        self._execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def drop(self, url):
+        self._execute(f"DROP DATABASE IF EXISTS {urlsplit(url).path[1:]} WITH (FORCE)")
 
     def remove(self):
         if os.path.exists(f"{self.directory}/data/postmaster.pid"):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from rpatrig.system.boot import AS_ON_MACOS
 from tests.support.shell import Shell, eventually, is_alive
 
 
@@ -150,10 +151,11 @@ def test_overlapping_firings_on_one_runtime_queue_up_and_the_third_is_skipped(cl
 
 
 def test_a_long_chain_of_jobs_runs_from_one_tick(cli):
-    now(cli, "t", "--jobs", 300, "--", "true")
+    length = 30 if AS_ON_MACOS in cli.env else 300  # Only forks inherit the depth of their parent's stack.
+    now(cli, "t", "--jobs", length, "--", "true")
     cli("machine", "edit", "default", "--runtimes", 1)
     cli("tick")
-    cli("job", "wait", 300)
+    cli("job", "wait", length)
     assert set(cli.states()) == {"successful"}
 
 
