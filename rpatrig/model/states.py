@@ -25,8 +25,9 @@ UNFINISHED_STATES = (*WAITING_STATES, *ACTIVE_STATES, JobState.SUSPENDED)
 
 _UNSTARTED = (JobState.RUNNING, JobState.FAULTED, JobState.STOPPED)
 JOB_TRANSITIONS: dict[JobState, tuple[JobState, ...]] = {
-    JobState.PENDING: (*_UNSTARTED, JobState.SUSPENDED),  # That one is for an approval.
-    JobState.RESUMED: _UNSTARTED,
+    # A waiting job is suspended only to ask for an approval.
+    JobState.PENDING: (*_UNSTARTED, JobState.SUSPENDED),
+    JobState.RESUMED: (*_UNSTARTED, JobState.SUSPENDED),
     # It goes back to waiting only if its command was never started.
     JobState.RUNNING: (JobState.STOPPING, JobState.TERMINATING, JobState.SUSPENDED, *FINAL_STATES, *WAITING_STATES),
     JobState.STOPPING: (JobState.STOPPING, JobState.TERMINATING, *FINAL_STATES),

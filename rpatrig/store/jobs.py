@@ -205,6 +205,10 @@ def count_pending_alike(db: Database, process: str, target: Target, inputs: str,
     return int(db.value(sql, (*params, *params, up_to)))
 
 
+def ids_after(db: Database, job_id: int) -> list[int]:
+    return db.column("SELECT id FROM jobs WHERE id > ? ORDER BY id", (job_id,))
+
+
 def awaiting_approval(db: Database) -> list[Job]:
     return sorted(_where(db, _UNAPPROVED))
 

@@ -107,6 +107,14 @@ def of_trigger_in(db: Database, trigger: str, states: Sequence[StepState]) -> li
     return _where(db, f"trigger = ? AND state IN {literals(states)} ORDER BY id", (trigger,))
 
 
+def failed_by_hand(db: Database, trigger: str | None = None) -> list[Step]:
+    """Return the failed steps of runs that stand for no time, and that other steps wait for."""
+    clause = (
+        "state = 'failed' AND scheduled_for IS NULL AND EXISTS (SELECT 1 FROM waits WHERE upstream_step = steps.id)"
+    )
+    return sorted(step for step in _where(db, clause) if trigger in (None, step.trigger))
+
+
 def waiting(db: Database, trigger: str | None, limit: int) -> list[Step]:
     """Return the waiting steps of one trigger or of all."""
     clause, params = ("AND trigger = ?", [trigger]) if trigger else ("", [])

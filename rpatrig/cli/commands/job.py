@@ -9,10 +9,12 @@ from rpatrig.cli import invocation, output
 from rpatrig.cli.logs.options import Follow, Grep, JsonPieces, Tail, Timestamps, View, pattern_of
 from rpatrig.cli.output import Listing
 from rpatrig.cli.parsing import LARGEST_ID, Commands, Json, argument, choices, filter_option, id_argument, text_option
-from rpatrig.engine.jobs import approvals, job_control
+from rpatrig.engine.jobs import approvals, job_control, waits
 from rpatrig.engine.jobs.suspend_self import suspend_self
 from rpatrig.engine.reports import log_queries, queries, shapes
+from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
+from rpatrig.model.jobs import Job
 from rpatrig.model.json_output import Document
 from rpatrig.model.states import FINAL_STATES, WAITING_STATES, JobState
 from rpatrig.model.wording import quoted
@@ -25,13 +27,16 @@ Ids = Annotated[list[int], id_argument("ID...")]
 _COLUMNS = ("id", "state", "trigger", "account", "host", "created_at", "duration", "reason")
 
 
-def _for_people(document: Document) -> Document:
-    shown = {"result": None, "attempt": document["retry_of"] and document["attempt"], "superseded": None}
-    if document["superseded"]:
-        shown["reason"] = "; ".join(filter(None, (document["reason"], "a later job has taken its place")))
-    if document["approval"] == "needed" and not document["result"]:
-        shown["reason"] = "it waits for an approval"
-    return {**document, "state": document["result"] or document["state"], **shown}
+def _for_people(tx: Txn, job: Job, hindrances: dict[int, str]) -> Document:
+    document, remark = shapes.job(job, tx.zone, tx.now), hindrances.get(job.id)
+    if job.superseded:
+        remark = "a later job has taken its place"
+    elif job.awaits_approval:
+        remark = "it waits for an approval" + (
+            f", for {output.cell(document['scheduled_for'])}" * bool(job.scheduled_for)
+        )
+    shown = {"state": job.result or job.state, "reason": "; ".join(filter(None, (job.reason, remark)))}
+    return {**document, **shown, "result": None, "superseded": None, "attempt": job.retry_of and job.attempt}
 
 
 @commands.add("list", "rpatrig job list --trigger report --limit 10")
@@ -54,8 +59,12 @@ def list_jobs(
         since=times.parse_time(since, zone, tx.now, look_back=True) if since else None,
         limit=listing.limit,
     )
-    rows = (shapes.job(job, zone, tx.now) for job in found)
-    output.show_list(rows if listing.json or listing.csv else map(_for_people, rows), _COLUMNS, listing, "No jobs.")
+    if listing.json or listing.csv:
+        rows = (shapes.job(job, zone, tx.now) for job in found)
+    else:
+        hindrances = waits.hindrances(tx)  # No other query can run while the jobs are read.
+        rows = (_for_people(tx, job, hindrances) for job in found)
+    output.show_list(rows, _COLUMNS, listing, "No jobs.")
 
 
 def _documents(ids: list[int]) -> list[Document]:
@@ -65,8 +74,12 @@ def _documents(ids: list[int]) -> list[Document]:
 @commands.add("show", "rpatrig job show 12")
 def show(job_id: Id, as_json: Json = False) -> None:
     """Show a job."""
-    [document] = _documents([job_id])
-    output.show(document if as_json else _for_people(document), as_json=as_json)
+    shown = (
+        _documents([job_id])[0]
+        if as_json
+        else invocation.read(lambda tx: _for_people(tx, queries.job(tx, job_id), waits.hindrances(tx, job_id)))
+    )
+    output.show(shown, as_json=as_json)
 
 
 @commands.add("logs", "rpatrig job logs 12 --follow\nrpatrig job logs report --grep ERROR --tail 20 --timestamps")

@@ -27,7 +27,8 @@ def waive(
     def release(tx: Txn) -> Document:
         zone = times.zone(queries.definition(tx, Trigger, name).timezone)
         at = queries.time_of_run(tx, name, scheduled_for)
-        return result_shapes.waived(by_hand.waive(tx, name, at, reason), tx.jobs_created, zone)
+        before, step = queries.latest_job_id(tx), by_hand.waive(tx, name, at, reason)
+        return result_shapes.waived(step, queries.ids_of_jobs_after(tx, before), zone)
 
     waived = invocation.write(release)
     output.done(

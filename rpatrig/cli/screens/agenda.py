@@ -9,6 +9,7 @@ from rich.style import Style
 from rpatrig.cli import output
 from rpatrig.engine.reports.agenda import AgendaLine
 from rpatrig.engine.transaction import Txn
+from rpatrig.engine.triggers import backlog
 from rpatrig.model import times
 
 _WIDEST_NAME = 28
@@ -36,6 +37,8 @@ def _remarks(tx: Txn, entry: AgendaLine) -> str:
         remarks.append(f"to {day(occurrence.moved_to)}: {occurrence.reason}")
     elif occurrence.reason:
         remarks.append(occurrence.reason)
+    if entry.action == "fire" and (until := backlog.blackout_end(tx, entry.trigger, occurrence.at)):
+        remarks.append(f"in a blackout until {datetime.fromtimestamp(until, tx.zone):%a %H:%M}")
     local = datetime.fromtimestamp(occurrence.at, times.zone(entry.trigger.timezone))
     if local.utcoffset() != local.astimezone(tx.zone).utcoffset():
         remarks.append(f"{local:%H:%M} in {entry.trigger.timezone}")

@@ -11,7 +11,7 @@ from rpatrig.model.definitions import Trigger
 from rpatrig.model.errors import ConflictError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Job
-from rpatrig.model.states import Approval, JobState
+from rpatrig.model.states import WAITING_STATES, Approval, JobState, Standing
 from rpatrig.model.wording import quoted
 from rpatrig.store import catalog, jobs, steps
 
@@ -28,6 +28,15 @@ def _awaiting(tx: Txn, job_id: int) -> Job:
     )
 
 
+def _refuse_if_upstream_changed(tx: Txn, job: Job) -> None:
+    step = steps.find(tx.db, job.step_id)
+    wait = steps.deciding_wait(tx.db, step) if step and not step.by_hand and not job.first_try else None
+    if step and wait and wait.standing != Standing.MET:
+        unmet = explain.unmet(tx, step, wait, steps.find(tx.db, wait.upstream_step))
+        cause = f"an upstream of job {job.id} has been run again since it was created, and {unmet}."
+        raise ConflictError(cause, "Approve it once that has succeeded or been waived.")
+
+
 def approve(tx: Txn, job_id: int, comment: str | None = None) -> Job:
     job = _awaiting(tx, job_id)
     if job.due_at is not None and job.due_at <= tx.now:
@@ -35,11 +44,13 @@ def approve(tx: Txn, job_id: int, comment: str | None = None) -> Job:
             f"job {job.id} can no longer be approved: its --approval-timeout has passed.",
             "Rerun it once it is stopped.",
         )
+    _refuse_if_upstream_changed(tx, job)
     audit.record(tx, f"job {job.id} was approved", comment and values.text(comment), job.trigger, job_id=job.id)
     due_at = create_jobs.overdue_at(tx, job, catalog.find(tx.db, Trigger, job.trigger))
     tx.jobs_created.append(job.id)
     tx.db.announce()
-    return jobs.move(tx.db, job, JobState.PENDING, approval=Approval.GIVEN, approved_by=tx.caller.person, due_at=due_at)
+    state = JobState.PENDING if job.resume_at is None else JobState.RESUMED
+    return jobs.move(tx.db, job, state, approval=Approval.GIVEN, approved_by=tx.caller.person, due_at=due_at)
 
 
 def reject(tx: Txn, job_id: int, reason: str) -> Job:
@@ -60,16 +71,16 @@ def time_out(tx: Txn, job: Job) -> None:
 
 
 def ask_again(tx: Txn, job: Job, why: str) -> None:
-    """Have a pending job wait for an approval."""
+    """Have a waiting job wait for an approval."""
     due_at = create_jobs.approval_ends_at(tx, catalog.find(tx.db, Trigger, job.trigger))
     changes = jobs.Changes(approval=Approval.NEEDED, approved_by=None, due_at=due_at, overdue=False)
     create_jobs.ask_for_approval(tx, jobs.move(tx.db, job, JobState.SUSPENDED, **changes), [job.id], f", as {why}")
 
 
 def void(tx: Txn, process: str) -> None:
-    """Take back the approvals for a process whose command has changed. A job that has started keeps running."""
+    """Take back the approvals for a process whose command has changed. A job that is running goes on."""
     for job in jobs.unfinished(tx.db, process=process, approval=Approval.GIVEN):
-        if job.state == JobState.PENDING:
+        if job.state in WAITING_STATES:
             ask_again(tx, job, "its command was edited")
             tx.notes.append(f"Job {job.id} needs a new approval.")
         else:

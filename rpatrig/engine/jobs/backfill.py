@@ -49,7 +49,12 @@ def _times(tx: Txn, root: Trigger, first: date, last: date) -> "list[Occurrence]
 def _judge(tx: Txn, root: Trigger, due: "Occurrence") -> PastTime:
     head = runs.find_run(tx, root, due.at)[1]
     if head and head.state != StepState.MISSED:
-        counted_jobs = (job for step in steps.of_run(tx.db, head.id) for job in jobs.of_step(tx.db, step.id))
+        counted_jobs = (
+            job
+            for step in steps.of_run(tx.db, head.id)
+            if step.state != StepState.WAIVED
+            for job in jobs.of_step(tx.db, step.id)
+        )
         failed = next((job for job in counted_jobs if job.result and job.state != JobState.SUCCESSFUL), None)
         reason = f"job {failed.id} of {quoted(failed.trigger)} is {failed.result}" if failed else f"it is {head.state}"
         return PastTime(due.at, False, reason, failed.id if failed else None)

@@ -142,9 +142,12 @@ def _record_event(tx: Txn, job: Job, ending: Ending, trigger: Trigger | None) ->
     words = _WORDS.get(kind or f"job-{job.state}", f"is {job.state}")
     message = f"Job {job.id} of {quoted(job.process)} {words}" + (f": {job.reason}" if job.reason else "")
     message += f" (try {job.attempt})" if job.attempt > 1 else ""
-    if job.state in (JobState.FAULTED, JobState.STOPPED) and trigger and trigger.awaited and not job.superseded:
-        step = steps.find(tx.db, job.step_id)
-        message += explain.blocking(explain.would_block(tx, step)) if step else ""
+    is_unsuccessful = job.state in (JobState.FAULTED, JobState.STOPPED) and not job.superseded
+    step = steps.find(tx.db, job.step_id) if is_unsuccessful and trigger and trigger.awaited else None
+    if blocked := explain.would_block(tx, step) if step else []:
+        message += explain.blocking(blocked)
+        # --alert-on speaks for the job, and not for the work that now will not be done.
+        kind = EventKind.JOB_FAULTED if job.state == JobState.FAULTED else kind
     level = Level.INFO
     if kind:  # Failed items raise their own alerts, once their retries are used up.
         level = Level.WARNING if ending.how == EndKind.NOTHING_DONE else Level.ERROR

@@ -6,15 +6,15 @@ from rpatrig.engine import audit
 from rpatrig.engine.jobs import end_jobs, retries
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import create_jobs, kinds, schedules, targets
-from rpatrig.engine.triggers.chains import by_hand
+from rpatrig.engine.triggers.chains import by_hand, explain
 from rpatrig.engine.triggers.create_jobs import ManualStart
 from rpatrig.model import values
 from rpatrig.model.definitions import Host, Process, Trigger
 from rpatrig.model.errors import ConflictError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Ending, Job
-from rpatrig.model.states import ACTIVE_STATES, FINAL_STATES, Approval, EndKind, HostStatus, JobState
-from rpatrig.model.wording import quoted
+from rpatrig.model.states import ACTIVE_STATES, FINAL_STATES, Approval, EndKind, HostStatus, JobState, Result, StepState
+from rpatrig.model.wording import command_line, quoted
 from rpatrig.store import catalog, jobs, steps
 
 
@@ -31,12 +31,26 @@ def start_now(
     trigger, start = _to_start(tx, name, inputs), ManualStart(inputs, scheduled_for, force, alone)
     if ids := kinds.of(trigger).start_now(tx, trigger, start):
         _audit_start(tx, trigger, start, ids)
+        step_id = jobs.get(tx.db, ids[0]).step_id
+        for each in jobs.of_step(tx.db, step_id) if step_id and force else ():
+            _drop_waiting_retry(tx, each, ids[0])
     return ids
+
+
+def _drop_waiting_retry(tx: Txn, job: Job, instead: int) -> None:
+    if job.is_waiting_retry:
+        end_jobs.cancel(tx, jobs.update(tx.db, job, superseded=True), f"job {instead} runs in its place")
 
 
 def start_one(tx: Txn, name: str, inputs: dict[str, Any]) -> int:
     """Create exactly one job of a trigger, on its first target, and return its id. It waits rather than overlap."""
     trigger, start = _to_start(tx, name, inputs), ManualStart(inputs, None, force=False)
+    if (step := steps.newest(tx.db, name)) and step.state in (StepState.WAITING, StepState.BLOCKED):
+        at = ["--for", shown] if (shown := explain.time_of(tx, step)) else []
+        cause = f"{quoted(name)} is {step.state}{explain.for_time(tx, step)}, and would run again when that ends."
+        raise ConflictError(
+            cause, f"To run it there, use {command_line('trigger', 'start-now', name, *at, '--force')}."
+        )
     job = start.job(tx, trigger, trigger.targets[0])._replace(max_running=kinds.of(trigger).most_running(tx, trigger))
     _audit_start(tx, trigger, start, ids := create_jobs.create(tx, trigger, job, 1))
     return ids[0]
@@ -61,6 +75,17 @@ def _audit_start(tx: Txn, trigger: Trigger, start: ManualStart, ids: list[int]) 
     audit.record(tx, message, detail, about=trigger, job_id=ids[0] if len(ids) == 1 else None)
 
 
+def _check_later_tries(tx: Txn, job: Job, trigger: Trigger | None, tries: list[Job]) -> None:
+    """Refuse a rerun, or warn of it, if another job has taken this one's place and has not failed."""
+    is_in_chain = trigger is not None and (trigger.awaited or trigger.has_conditions or trigger.approval)
+    for each in (each for each in tries if each.id != job.id and not each.is_waiting_retry):
+        if each.ended_at is None and (each.retry_of or is_in_chain):
+            cause = f"job {job.id} is being {'retried' if each.retry_of else 'rerun'} as job {each.id}."
+            raise ConflictError(cause, "Wait for it, or stop it first.")
+        if each.result in (None, Result.SUCCESSFUL):
+            tx.warn(f"job {each.id} has already taken its place, and is {each.state}. This does the work once more.")
+
+
 def rerun(tx: Txn, job_id: int, *, downstream: bool = False) -> int:
     """Create a job with this one's inputs, target and scheduled time, and return its id. Its result counts instead.
 
@@ -70,8 +95,7 @@ def rerun(tx: Txn, job_id: int, *, downstream: bool = False) -> int:
     if job.state not in FINAL_STATES:
         raise ConflictError(f"job {job.id} is still {job.state}.", "Wait for it, or stop it first.")
     trigger, tries = catalog.find(tx.db, Trigger, job.trigger), jobs.latest_tries(tx.db, job)
-    if running := [each for each in tries if each.retry_of and each.started_at and each.ended_at is None]:
-        raise ConflictError(f"job {job.id} is being retried as job {running[0].id}.", "Wait for it, or stop it first.")
+    _check_later_tries(tx, job, trigger, tries)
     step = steps.find(tx.db, job.step_id)
     if downstream and not step:
         raise ConflictError(f"job {job.id} is part of no run, so nothing is downstream of it.")
@@ -83,9 +107,8 @@ def rerun(tx: Txn, job_id: int, *, downstream: bool = False) -> int:
     targets.check(tx, Trigger("", queue=job.queue, account=account, machine=machine, host=host), again.folder)
     [new_id] = create_jobs.create(tx, trigger, again, 1)
     for each in tries:
-        if each.is_waiting_retry:
-            end_jobs.cancel(tx, jobs.update(tx.db, each, superseded=True), f"job {new_id} is a rerun in its place")
-        elif each.ended_at is not None:
+        _drop_waiting_retry(tx, each, new_id)
+        if each.ended_at is not None:
             jobs.update(tx.db, each, superseded=True)
     if step:
         by_hand.reopen(tx, step, downstream=downstream)

@@ -64,7 +64,7 @@ def _held_back(tx: Txn, job: Job, trigger: Trigger | None) -> bool:
     """Take a job out of line that must not start after all, and return whether it was."""
     if job.is_waiting_retry and retries.is_called_off(job, trigger):
         end_jobs.call_off_retry(tx, job, "its trigger was disabled")
-    elif job.approval == Approval.OUTDATED and job.state == JobState.PENDING:
+    elif job.approval == Approval.OUTDATED:
         approvals.ask_again(tx, job, "its command was edited")
     elif trigger and (until := backlog.blackout_end(tx, trigger)):
         jobs.start_blackout(tx.db, trigger.name, until)

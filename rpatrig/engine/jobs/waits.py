@@ -18,6 +18,7 @@ from rpatrig.store import history, jobs
 from rpatrig.store.jobs import Line
 
 _MOST_AHEAD = 1000
+_MOST_EXPLAINED = 100
 
 
 def overdue_words(job: Job) -> str:
@@ -26,6 +27,15 @@ def overdue_words(job: Job) -> str:
         return f"been pending for over {times.format_duration(job.alert_pending)}"
     limit = times.format_duration(job.hung_after or 0)
     return f"been running without ending an item for over {limit}" if job.queue else f"been running for over {limit}"
+
+
+def hindrances(tx: Txn, only: int | None = None) -> dict[int, str]:
+    """Say, by id, what keeps one job or the latest waiting jobs from starting, where that is more than a runtime."""
+    found = (
+        [jobs.get(tx.db, only)] if only else list(jobs.search(tx.db, state=list(WAITING_STATES), limit=_MOST_EXPLAINED))
+    )
+    explained = ((job.id, start_jobs.hindrance(tx, job)) for job in found if job.state in WAITING_STATES)
+    return {job_id: hindrance.message for job_id, hindrance in explained if hindrance}
 
 
 class Waits:

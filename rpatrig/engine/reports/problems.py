@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 from rpatrig.engine.jobs import waits
 from rpatrig.engine.jobs.host_loads import HostLoad, blocking_all, host_loads, names_hosts
+from rpatrig.engine.scheduler import late_times
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import backlog, calendar_checks
+from rpatrig.engine.triggers.chains import explain
 from rpatrig.model import times
-from rpatrig.model.definitions import Folder
+from rpatrig.model.definitions import Folder, Trigger
 from rpatrig.model.events import EventKind
 from rpatrig.model.findings import Problem
 from rpatrig.model.states import ItemState
 from rpatrig.model.wording import command_line, counted, quoted
-from rpatrig.store import catalog, events, jobs, overview, trouble
+from rpatrig.store import catalog, events, jobs, overview, steps, trouble
 
 KINDS = (
     *("no-passes", "paused", "alert-undelivered", "host-silent", "auto-disabled", "queue-held"),
@@ -58,10 +60,13 @@ def of_triggers(tx: Txn) -> Iterator[Problem]:
             hint = f"Once the cause is mended, {command_line('trigger', 'enable', trigger.name)} ends the wait."
             yield Problem("queue-held", message, hint, trigger.name)
         if trigger.trouble:
-            has_log = trigger.trouble.startswith("job-")
+            has_log = trigger.trouble.startswith("job-") and jobs.find(tx.db, trigger.last_job or 0)
             look = ("job", "logs", trigger.last_job) if has_log else ("trigger", "why", trigger.name)
             hint = f"See {command_line(*look)}. A later success clears this, or {command_line('ack', trigger.name)}."
-            message = f"Trigger {quoted(trigger.name)}: {trigger.trouble_message}"
+            words = (
+                late_times.as_it_stands(tx, trigger) if trigger.trouble == EventKind.LATE else trigger.trouble_message
+            )
+            message = f"Trigger {quoted(trigger.name)}: {words}"
             yield Problem(trigger.trouble, message, hint, trigger.name)
     for job, count in trouble.overdue_jobs(tx.db, tx.now):
         message = f"Trigger {quoted(job.trigger)}: Job {job.id} has {waits.overdue_words(job)}"
@@ -103,8 +108,20 @@ def problems(tx: Txn) -> list[Problem]:
     return [*general, *own, *_of_items(tx), *_of_calendars(tx)]
 
 
+def _unmended_runs(tx: Txn) -> Iterator[Problem]:
+    """Yield the runs by hand that a failure has left blocked. No later run does their work."""
+    for step in steps.failed_by_hand(tx.db):
+        trigger = catalog.find(tx.db, Trigger, step.trigger)
+        is_reported = trigger is None or (trigger.trouble and not trigger.trouble_seen)
+        if not is_reported and (blocked := steps.blocked_in(tx.db, step.run_id)):
+            message = f"A run of {quoted(step.root)} is unfinished: {quoted(step.trigger)} failed ({step.reason})"
+            yield Problem(
+                EventKind.BLOCKED, message + explain.blocking(blocked), explain.way_out(tx, step), step.trigger
+            )
+
+
 def notices(tx: Txn) -> list[Problem]:
-    """Return what a person should see although `status --check` passes: approvals, and times that were missed."""
+    """Return what a person should see although `status --check` passes: approvals, missed times, unfinished runs."""
     found = [
         Problem(
             EventKind.APPROVAL_NEEDED,
@@ -114,4 +131,4 @@ def notices(tx: Txn) -> list[Problem]:
         )
         for job in jobs.awaiting_approval(tx.db)
     ]
-    return found + [each for each in of_triggers(tx) if each.kind == EventKind.MISSED]
+    return found + list(_unmended_runs(tx)) + [each for each in of_triggers(tx) if each.kind == EventKind.MISSED]

@@ -77,6 +77,14 @@ def job(source: Txn | Engine, job_id: int) -> Job:
     return jobs.get(source.db, job_id)
 
 
+def latest_job_id(tx: Txn) -> int:
+    return tx.db.last_id("jobs")
+
+
+def ids_of_jobs_after(tx: Txn, job_id: int) -> list[int]:
+    return jobs.ids_after(tx.db, job_id)
+
+
 def check_names_of_jobs(tx: Txn, triggers: list[str] | None, processes: list[str] | None) -> None:
     """Refuse a name that does not exist and has no jobs. What was deleted still has its jobs."""
     for name in triggers or []:

@@ -13,7 +13,7 @@ from rpatrig.model.events import EventKind, Level
 from rpatrig.model.jobs import Job, Step
 from rpatrig.model.states import ACTIVE_STATES, WAITING_STATES, JobState, StepState
 from rpatrig.model.wording import command_line, counted, quoted
-from rpatrig.store import jobs
+from rpatrig.store import jobs, steps
 
 
 def _state_of(tx: Txn, job: Job) -> str:
@@ -53,6 +53,16 @@ def _obstacle(tx: Txn, trigger: Trigger, late: LateTime) -> tuple[str, str]:
         return f"{lead}{explain.obstacle(tx, cause)}", why
     ahead = jobs.unfinished_of(tx.db, cause.trigger) if cause.reason == explain.SKIPPED else []
     return f"{lead}{cause.reason}" + (f", and {_state_of(tx, ahead[0])}" if ahead else ""), explain.way_out(tx, cause)
+
+
+def as_it_stands(tx: Txn, trigger: Trigger) -> str | None:
+    """Return a trigger's trouble of being late, with what is in the way now and not when the alert was raised."""
+    root, at = runs.root_of(tx, trigger), trigger.trouble_for or 0.0
+    head = steps.run_for(tx.db, root.name, at)
+    if not (step := head and steps.in_run(tx.db, head, trigger.name)):
+        return trigger.trouble_message
+    obstacle, _ = _obstacle(tx, trigger, LateTime(at, at, step))
+    return f"{(trigger.trouble_message or '').partition(': ')[0]}: {obstacle}"
 
 
 def _succeeded_by_hand(tx: Txn, trigger: Trigger, since: float) -> Job | None:

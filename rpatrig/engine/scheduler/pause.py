@@ -6,6 +6,7 @@ from rpatrig.model import times
 from rpatrig.model.definitions import Folder, Host, label, noun
 from rpatrig.model.errors import ConflictError, InvalidError, UnconfirmedError, UsageError
 from rpatrig.model.events import EventKind, Level
+from rpatrig.model.wording import command_line
 from rpatrig.store import catalog
 
 Part = Host | Folder | None  # None is everything
@@ -63,7 +64,9 @@ def set_paused(
         audit.record(tx, done)
     if not paused and part is None:
         for each in (each for kind in _PARTS for each in catalog.having(tx.db, kind, paused=True)):
-            tx.warn(f"{label(each)} is still paused. Use `rpatrig unpause --{noun(type(each))}`.")
+            tx.warn(
+                f"{label(each)} is still paused. Use {command_line('unpause', f'--{noun(type(each))}', each.name)}."
+            )
 
 
 def end_those_over(tx: Txn) -> bool:

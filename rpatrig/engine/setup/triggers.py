@@ -14,14 +14,17 @@ from rpatrig.engine.triggers import (
     calendar_checks,
     create_jobs,
     kinds,
+    results,
     schedules,
     targets,
     time_trigger,
 )
-from rpatrig.engine.triggers.chains import links, progress
+from rpatrig.engine.triggers.chains import explain, links, progress
+from rpatrig.engine.triggers.results import Trouble
 from rpatrig.model import options, times, values
 from rpatrig.model.definitions import Calendar, Process, Queue, Trigger
 from rpatrig.model.errors import ConflictError, InvalidError, RpatrigError, UsageError
+from rpatrig.model.events import EventKind
 from rpatrig.model.incidents import topic
 from rpatrig.model.options import OWN_PROCESS, TRIGGER, Given
 from rpatrig.model.states import UNFIRED_STATES, WAITING_STATES, DisabledBy, JobState, StepState, TriggerKind
@@ -338,6 +341,11 @@ def delete(tx: Txn, name: str, *, keep_process: bool = False) -> None:
     links.deleted(tx, trigger)
     for step in steps.of_trigger_in(tx.db, name, UNFIRED_STATES):
         progress.conclude(tx, step, StepState.STOPPED, "its trigger was deleted")
+        for _, waiter in steps.waiting_on(tx.db, step):
+            if waiter.state == StepState.BLOCKED:
+                message = f"Blocked{explain.for_time(tx, waiter)}: its upstream {quoted(name)} was deleted"
+                results.note(tx, waiter.trigger, Trouble(EventKind.BLOCKED, message, waiter.scheduled_for))
+                tx.warn(f"{quoted(waiter.trigger)}: {message}. {explain.way_out(tx, waiter)}")
     if pending := [job for job in jobs.unfinished_of(tx.db, name) if job.started_at is None]:
         for job in pending:
             end_jobs.cancel(tx, job, "its trigger was deleted")

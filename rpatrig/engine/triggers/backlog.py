@@ -44,11 +44,11 @@ def closure(tx: Txn, trigger: Trigger, at: float) -> opening_hours.Closure | Non
     return opening_hours.closure(at, zone, trigger.window, calendar)
 
 
-def blackout_end(tx: Txn, trigger: Trigger) -> float | None:
-    """Return when the trigger's blackout ends, if one is in force."""
+def blackout_end(tx: Txn, trigger: Trigger, at: float | None = None) -> float | None:
+    """Return when the trigger's blackout ends, if one is in force now or at this time."""
     if not trigger.blackout:
         return None
-    return opening_hours.blackout_end(trigger.blackout, tx.now, times.zone(trigger.timezone))
+    return opening_hours.blackout_end(trigger.blackout, at or tx.now, times.zone(trigger.timezone))
 
 
 def backing_off(tx: Txn, trigger: Trigger) -> bool:

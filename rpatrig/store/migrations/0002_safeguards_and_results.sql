@@ -207,6 +207,7 @@ CREATE INDEX steps_by_state ON steps (run, state) WHERE run IS NOT NULL;
 CREATE INDEX steps_by_age ON steps (created_at) WHERE NOT kept;
 CREATE INDEX steps_waiting ON steps (trigger, id) WHERE state = 'waiting';
 CREATE INDEX steps_awaiting_queues ON steps (trigger) WHERE awaits_queue;
+CREATE INDEX steps_failed_by_hand ON steps (trigger) WHERE state = 'failed' AND scheduled_for IS NULL;
 CREATE INDEX steps_following ON steps (follows) WHERE follows IS NOT NULL;
 CREATE INDEX steps_begun_midway ON steps (root, id) WHERE run IS NULL AND root <> trigger;
 CREATE TABLE waits (

@@ -63,7 +63,9 @@ def scheduled_time(tx: Txn, trigger: Trigger, occurrence: Occurrence) -> Finding
     count, working = sum(order.to_create for order in orders), tuple(order.working for order in orders)
     outcome = f"would create {counted(count, 'job')}" if count else "would create no job, as enough are there already"
     if count and trigger.has_conditions:
-        outcome += f" {explain.conditions_in_words(trigger)}"
+        outcome = f"would wait, and create {counted(count, 'job')} only {explain.conditions_in_words(trigger)}"
+    if count and (until := backlog.blackout_end(tx, trigger, at)):
+        outcome += f", which its blackout holds until {shown(trigger, until)}"
     if at <= tx.now:
         return Finding("due", f"It waits for a pass, which {outcome}", at, working)
     message = f"As its jobs stand now, it {outcome}"

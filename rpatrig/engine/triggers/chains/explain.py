@@ -95,16 +95,20 @@ def way_out(tx: Txn, step: Step) -> str:
     """Return the commands that would release a blocked step."""
     cause = first_cause(tx, step)
     at = ["--for", shown] if (shown := time_of(tx, cause)) else []
-    mend = command_line("trigger", "start-now", cause.trigger, *at)
+    trigger = catalog.find(tx.db, Trigger, cause.trigger)
+    if trigger is None or trigger.kind == TriggerKind.QUEUE:
+        after = next((waiter for _, waiter in steps.waiting_on(tx.db, cause) if waiter.state in UNFIRED_STATES), step)
+        return f"Go on with {command_line('trigger', 'start-now', after.trigger, *at, '--force')}."
+    waive = command_line("trigger", "waive", cause.trigger, *at, "--reason", "TEXT")
+    if cause.state == StepState.SUCCESSFUL:
+        return f"Let the steps after {quoted(cause.trigger)} go on with {waive}."
+    wait = steps.deciding_wait(tx.db, cause) if cause.state in UNFIRED_STATES else None
+    needs_force = cause.rounds or (wait and wait.standing != Standing.MET)
+    mend = command_line("trigger", "start-now", cause.trigger, *at, *(["--force"] if needs_force else []))
     if failed := [job for job in jobs.of_step(tx.db, cause.id) if job.state != JobState.SUCCESSFUL]:
         mend = command_line("job", "rerun", failed[0].id)
-    elif (
-        cause.state in UNFIRED_STATES and (wait := steps.deciding_wait(tx.db, cause)) and wait.standing != Standing.MET
-    ):
-        mend = command_line("trigger", "start-now", cause.trigger, *at, "--force")
-        if wait.upstream_step is None and cause.run is None:
-            mend += f" or, once {quoted(wait.upstream)} has been run or backfilled, the same without --force"
-    waive = command_line("trigger", "waive", cause.trigger, *at, "--reason", "TEXT")
+    elif wait and wait.upstream_step is None and cause.run is None:
+        mend += f" (with no --force, once {quoted(wait.upstream)} has been run or backfilled)"
     return f"Go on with {mend}, or do without {quoted(cause.trigger)} with {waive}."
 
 
