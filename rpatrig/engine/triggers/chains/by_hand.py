@@ -154,12 +154,12 @@ def _start(tx: Txn, trigger: Trigger, step: Step, start: ManualStart, *, is_new:
     return ids
 
 
-def _downstream(tx: Txn, step: Step) -> list[Step]:
-    """Return the steps of its run that wait for this one, directly or not."""
+def _downstream(tx: Txn, step: Step, *, stop_at: StepState | None = None) -> list[Step]:
+    """Return the steps of its run that wait for this one, directly or not, and not by way of one in `stop_at`."""
     found, ahead = dict[int, Step](), deque([step])
     while ahead:
         for _, waiter in steps.waiting_on(tx.db, ahead.popleft()):
-            if waiter.run_id == step.run_id and waiter.id not in found:
+            if waiter.run_id == step.run_id and waiter.id not in found and waiter.state != stop_at:
                 found[waiter.id] = waiter
                 ahead.append(waiter)
     return list(found.values())
@@ -167,7 +167,8 @@ def _downstream(tx: Txn, step: Step) -> list[Step]:
 
 def reopen(tx: Txn, step: Step, *, downstream: bool) -> None:
     """Note that one of a step's jobs runs again. With `downstream`, so will the steps after it that have run."""
-    later = _downstream(tx, step) if downstream else []
+    # A waiver stands, so the steps behind it have no new result to wait for.
+    later = _downstream(tx, step, stop_at=StepState.WAIVED) if downstream else []
     if busy := [quoted(each.trigger) for each in later if each.state == StepState.STARTED]:
         raise ConflictError(
             f"steps after it have unfinished jobs: {listed(busy)}.", "Wait for them, or stop them first."
@@ -181,7 +182,7 @@ def reopen(tx: Txn, step: Step, *, downstream: bool) -> None:
     waiters = [pair for each in (step, *reset) for pair in steps.waiting_on(tx.db, each)]
     for wait, _ in waiters:
         steps.set_standing(tx.db, wait, Standing.OPEN)
-    progress.reconsider(tx, [waiter for _, waiter in waiters])
+    progress.reconsider(tx, [*(waiter for _, waiter in waiters), *reset])
 
 
 def waive(tx: Txn, name: str, at: float | None, reason: str) -> Step:

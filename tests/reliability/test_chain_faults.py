@@ -1,0 +1,55 @@
+"""The shortest histories that once broke a promise about chains."""
+
+from datetime import date
+
+import pytest
+
+from rpatrig.engine.jobs import job_control
+from rpatrig.engine.jobs.backfill import backfill
+from rpatrig.engine.triggers.chains import by_hand
+from tests.support.world import at
+
+NINE = at("2027-03-01T09:00Z")
+
+
+def test_a_rerun_with_downstream_leaves_no_step_waiting_behind_a_waiver(world):
+    world.add_trigger("extract", cron="0 9 * * *")
+    world.add_trigger("ledger", after="extract")
+    world.add_trigger("pay", after="ledger")
+    world.tick("1h")
+    world.run("extract")
+    world.run("ledger", 1)
+    world.do(by_hand.waive, "ledger", NINE, "booked by hand")
+    world.tick()
+    world.run("pay")
+    world.do(job_control.rerun, 1, downstream=True)
+    world.tick()
+    world.run("extract")
+    assert world.steps("pay") == {"extract": "successful", "ledger": "waived", "pay": "successful"}
+
+
+def test_a_rerun_with_downstream_blocks_a_forced_step_whose_upstream_stays_blocked(world):
+    world.add_trigger("extract", cron="0 9 * * *")
+    for name in ("ledger", "assets"):
+        world.add_trigger(name, after="extract")
+    world.add_trigger("pay", after=["ledger", "assets"])
+    world.add_trigger("archive", after="pay")
+    world.tick("1h")
+    world.run("extract")
+    ledger = world.run("ledger")
+    world.run("assets", 1)
+    world.do(job_control.start_now, "archive", {}, NINE, force=True)
+    world.tick()
+    world.run("archive")
+    world.do(job_control.rerun, ledger.id, downstream=True)
+    world.tick()
+    world.run("ledger")
+    assert world.steps("pay")["archive"] == "blocked"
+
+
+@pytest.mark.xfail(strict=True, reason="backfill takes a time at midnight for the only one of its day")
+def test_a_backfill_takes_a_midnight_from_before_the_trigger_was_added(world):
+    world.add_trigger("extract", cron="0 0,9 * * *")
+    world.tick("1h")
+    found = world.do(backfill, "extract", date(2027, 3, 1), date(2027, 3, 1))
+    assert [each.is_backfilled for each in found] == [True, False]
