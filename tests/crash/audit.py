@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from rpatrig.engine.installation import open_engine
 from rpatrig.model.states import FINAL_STATES
 from rpatrig.store import events, items, jobs
-from tests.crash import actors
+from tests.crash import actors, chain_actors, chain_audit
 
 
 def _lines(path):
@@ -32,18 +32,31 @@ def _check_firings(db, all_jobs):
             yield f"skipped with no reason: {name} at {sorted(unexplained)}"
 
 
+def _was_rejected(job):
+    return job.state == "stopped" and job.reason.startswith("rejected")
+
+
+def _how_it_ended(job):
+    return "rejected" if _was_rejected(job) else "lost" if job.exit_code is None else "true exit status"
+
+
 def _check_jobs(all_jobs, effects, log, unsupervised):
-    began = Counter(int(job_id) for (job_id,) in effects["job-began"])
+    began = Counter(int(job_id) for job_id, *_ in effects["job-began"])
+    retried = {job.retry_of for job in all_jobs}
     exit_codes = {int(job_id): int(code) for job_id, code in effects["job-ended"]}
     endings = Counter((event.job_id, event.kind) for event in log)
     yield from (f"ran but is not on record: job {job_id}" for job_id in began.keys() - {job.id for job in all_jobs})
     for job in all_jobs:
+        ending = "job-retried" if job.id in retried else f"job-{job.state}"
         if began[job.id] > 1:
             yield f"started twice: job {job.id}"
         if job.state not in FINAL_STATES:
             yield f"never finished: job {job.id} is {job.state}"
-        elif endings[job.id, f"job-{job.state}"] != 1 or not (job.state == "successful" or job.reason):
+        elif endings[job.id, ending] != 1 or not (job.state == "successful" or job.reason):
             yield f"ended without exactly one reason: job {job.id}"
+        elif _was_rejected(job):
+            if began[job.id]:
+                yield f"ran unapproved: job {job.id} was rejected"
         elif job.exit_code is None:
             if not job.reason.startswith("lost") or job.id not in unsupervised:
                 yield f"no exit status though its supervisor lived: job {job.id} ({job.reason})"
@@ -105,7 +118,10 @@ def audit(directory, location, restarts):
     all_jobs, log = list(jobs.search(db)), list(events.search(db, events.Filter()))
     all_items = [item for queue in actors.RETRIES for item in items.search(db, queue, None, None, None)]
     keys = [json.loads(item.data)["key"] for item in all_items]
+    fired = db.rows("SELECT trigger, scheduled_for FROM firings")
+    chains = chain_audit.Evidence(lines, [job for job in all_jobs if job.trigger in chain_actors.LOCKS_OF], fired)
     problems = [
+        *chains.problems(),
         *_check_firings(db, all_jobs),
         *_check_jobs(all_jobs, effects, log, unsupervised),
         *_check_adds(keys, effects),
@@ -118,9 +134,10 @@ def audit(directory, location, restarts):
         "connections shared": Counter(how for (how,) in _lines(directory / "shared")),
         "firings": db.value("SELECT count(*) FROM firings"),
         "second firings refused": sum(event.times for event in log if "already fired" in event.message),
-        "jobs": Counter("lost" if job.exit_code is None else "true exit status" for job in all_jobs),
+        "jobs": Counter(map(_how_it_ended, all_jobs)),
         "jobs put back": sum(event.kind == "job-requeued" for event in log),
         "items": Counter(item.state for item in all_items),
+        **chains.figures(),
     }
     db.close()
     return problems, figures

@@ -21,16 +21,17 @@ from rpatrig.engine.installation import open_engine
 from rpatrig.model.errors import OutageError
 from rpatrig.model.states import UNFINISHED_STATES
 from rpatrig.store import items, jobs
-from tests.crash import actors, audit, sabotage
+from tests.crash import actors, audit, chain_actors, sabotage
+from tests.crash.chain_actors import HOSTS
 
 _PR_SET_CHILD_SUBREAPER = 36
 _CHANCE_AT_A_BOUNDARY = 0.04
-_MOST_AT_ONCE = 6
+_MOST_AT_ONCE = 7
 _BACKLOG = 40  # past this many waiting jobs or items, nothing more is added by hand
 _PATIENCE = 120
 _KILLS_PER_RESTART = 150
 _OVER_A_DAY = 25 * 3600  # past every back-off and claim, and the wait before pruning
-VICTIMS = ("tick", "daemon", "supervisor", "adder", "worker", "sh")
+VICTIMS = ("tick", "daemon", "supervisor", "adder", "worker", "person", "sh")
 
 
 def _descendants():
@@ -48,15 +49,18 @@ class Harness:
     def __init__(self, directory, location, restart=None):
         self._restart, self._restarts = restart, 0
         self._directory, self._location = directory, location
-        self._running = {}
+        self._running, self._daemons = {}, {}
         self._problems = []
+        self._spared = set()  # the boundaries and kinds of process that the storm has yet to hit
         if ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
             raise OSError("cannot adopt orphans")
 
     def run(self, kills, writers):
         """Returns the broken promises and the figures."""
         try:
-            for arguments in actors.SET_UP:
+            self._calmly(*actors.SET_UP[0])  # It makes the installation.
+            self._finish(self._start("operator", chain_actors.set_up, chance=0))
+            for arguments in actors.SET_UP[1:]:
                 self._calmly(*arguments)
             self._crowd(writers)
             self._storm(kills)
@@ -71,7 +75,7 @@ class Harness:
         problems, figures = audit.audit(self._directory, self._location, self._restarts)
         return self._problems + problems, figures
 
-    def _start(self, role, program, chance=_CHANCE_AT_A_BOUNDARY, clock_error=0.0):
+    def _start(self, role, program, chance=_CHANCE_AT_A_BOUNDARY, clock_error=0.0, host=HOSTS[0]):
         """Forked, because starting an interpreter would take most of the time and is no place to be killed."""
         seed = random.random()
         sys.stdout.flush()
@@ -82,12 +86,14 @@ class Harness:
             random.seed(seed)
             os.register_at_fork(before=random.random, after_in_child=lambda: random.seed(seed + os.getpid()))
             os.chdir(self._directory)
-            os.environ.update(RPATRIG_DB=self._location, HOME=str(self._directory))
+            # On PostgreSQL, a home of its own makes a host a computer that cannot see the others' jobs.
+            (home := self._directory / host).mkdir(exist_ok=True)
+            os.environ.update(RPATRIG_DB=self._location, HOME=str(home))
             said = os.open("said", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
             os.dup2(said, 1)
             os.dup2(said, 2)
             sabotage.take_role(role)
-            sabotage.arm(self._directory, chance, clock_error)
+            sabotage.arm(self._directory, chance, clock_error, self._spared)
             program()
             os._exit(0)
         except OutageError as outage:
@@ -100,9 +106,14 @@ class Harness:
     def _command(self, role, *arguments, **options):
         return self._start(role, partial(actors.command, *arguments), **options)
 
-    def _calmly(self, *arguments, clock_error=0.0):
-        pid = self._command("operator", *arguments, chance=0, clock_error=clock_error)
-        self._wait(lambda: pid not in self._running, f"`{' '.join(arguments)}` to end")
+    def _on_host(self, host, verb, *arguments, **options):
+        return self._command(verb, verb, "--host", host, *arguments, host=host, **options)
+
+    def _finish(self, *pids):
+        self._wait(lambda: self._running.keys().isdisjoint(pids), "a command to end")
+
+    def _calmly(self, *arguments):
+        self._finish(self._command("operator", *arguments, chance=0))
 
     def _reap(self):
         """Collect those that have ended, and say whether none is left. A scan could miss one that is being forked."""
@@ -125,14 +136,14 @@ class Harness:
     def _backlog(self):
         engine = open_engine(self._location)
         with engine.transaction("read") as tx:
-            unfinished = sum(len(list(jobs.search(tx.db, state=state))) for state in UNFINISHED_STATES)
-            counts = [items.counts(tx.db, queue) for queue in actors.RETRIES]
+            unfinished = Counter(job.trigger for job in jobs.search(tx.db, state=list(UNFINISHED_STATES)))
+            counts = [items.counts(tx.db, queue) for queue in (*actors.RETRIES, chain_actors.QUEUE)]
         engine.close()  # No connection may cross a fork.
         return unfinished, sum(each["new"] + each["in-progress"] for each in counts)
 
     def _crowd(self, writers):
         """Writers let loose at one instant, beside a daemon."""
-        self._command("daemon", "daemon")
+        self._daemons[HOSTS[0]] = self._on_host(HOSTS[0], "daemon")
         gate, opener = os.pipe()
         for _ in range(writers):
             self._start("writer", partial(actors.write_in_a_crowd, gate, opener), chance=0.01)
@@ -144,10 +155,16 @@ class Harness:
         """Until there were enough kills, some of them at each boundary and of each kind of process."""
         kills, last_kill = Counter(), time.monotonic()
         while kills.total() < wanted or not all(kills[place] for place in (*sabotage.BOUNDARIES, *VICTIMS)):
-            waiting_jobs, waiting_items = self._backlog()
+            self._spared = {*sabotage.BOUNDARIES, *VICTIMS} - kills.keys()
+            unfinished, waiting_items = self._backlog()
+            del unfinished[chain_actors.BLACKED_OUT]
+            in_chains = sum(unfinished[name] for name in chain_actors.LOCKS_OF)
+            waiting_jobs = unfinished.total() - in_chains
             for _ in range(10):
                 self._reap()
                 self._start_someone(more_jobs=waiting_jobs < _BACKLOG, more_items=waiting_items < _BACKLOG)
+                if "person" not in self._running.values() and random.random() < 0.4:
+                    self._start("person", partial(chain_actors.look_after, more_runs=in_chains < _BACKLOG / 4))
                 time.sleep(random.uniform(0, 0.04))
                 if random.random() < 0.25:
                     self._kill_someone()
@@ -160,14 +177,15 @@ class Harness:
                 raise TimeoutError(f"kills came only at {sorted(kills)}")
 
     def _start_someone(self, *, more_jobs, more_items):
-        if list(self._running.values()).count("daemon") < 2 and random.random() < 0.3:
-            self._command("daemon", "daemon")
+        host = random.choice(HOSTS)
+        if self._daemons.get(host) not in self._running and random.random() < 0.5:
+            self._daemons[host] = self._on_host(host, "daemon")
         if len(self._running) >= _MOST_AT_ONCE:
             return
         choices = [
-            partial(self._command, "tick", "tick"),
+            partial(self._on_host, host, "tick"),
             # A clock that is behind brings round again times that have fired.
-            partial(self._command, "tick", "tick", clock_error=-random.choice((0, 4))),
+            partial(self._on_host, host, "tick", clock_error=-random.choice((0, 4))),
             partial(self._start, "worker", actors.work),
         ]
         if more_jobs:
@@ -183,7 +201,8 @@ class Harness:
         alive = [(role, process) for role, process in _descendants() if role in VICTIMS]
         if not alive:
             return
-        role = random.choice(sorted({role for role, _ in alive}))
+        roles = {role for role, _ in alive}
+        role = random.choice(sorted(roles & self._spared or roles))
         victim = random.choice([process for its_role, process in alive if its_role == role])
         with suppress(psutil.NoSuchProcess):
             victim.kill()
@@ -195,14 +214,21 @@ class Harness:
         for pid in self._running:
             os.kill(pid, signal.SIGKILL)
         self._wait(lambda: not self._running, "the daemons")
+        self._finish(self._start("person", chain_actors.wind_down, chance=0))
         # Over the same seconds twice, in case no tick with a wrong clock lived to commit.
         for clock_error in (*range(9), -2, 1, 2, 3, 9):
-            self._calmly("tick", clock_error=clock_error)
+            self._finish(self._on_host(HOSTS[clock_error % len(HOSTS)], "tick", chance=0, clock_error=clock_error))
         self._calmly("trigger", "disable", *actors.TIME_TRIGGERS)
         self._wait(self._reap, "the supervisors that may still die")
-        for days in range(1, 10):
-            self._calmly("tick", "--wait", clock_error=days * _OVER_A_DAY)
-            self._start("worker", actors.work, chance=0, clock_error=days * _OVER_A_DAY)
+        for days in range(1, 30):
+            calm = {"chance": 0, "clock_error": days * _OVER_A_DAY}
+            self._finish(self._start("person", chain_actors.clear_the_desk, **calm))
+            self._finish(*(self._on_host(host, "tick", "--wait", **calm) for host in HOSTS))
+            self._start("worker", actors.work, **calm)
             self._wait(self._reap, "the last processes")
-            if self._backlog() == (0, 0):
+            if self._backlog() == (Counter(), 0):
                 break
+        # One pass in a minute prunes, and tidies only its own computer. So each host gets a turn.
+        for hours, host in enumerate(HOSTS, start=1):
+            self._finish(self._on_host(host, "tick", chance=0, clock_error=days * _OVER_A_DAY + hours * 3600))
+        self._wait(self._reap, "the last passes")

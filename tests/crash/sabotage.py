@@ -10,11 +10,15 @@ from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 
+from rpatrig.engine.jobs.locks import Locks
+from rpatrig.engine.triggers import create_jobs
+from rpatrig.engine.triggers.chains import progress
+from rpatrig.model.states import Standing
 from rpatrig.runner.posix import detach, launcher
 from rpatrig.runner.posix.command import Command
 from rpatrig.runner.posix.run_files import RunFiles
 from rpatrig.runner.posix.supervisor import Supervisor
-from rpatrig.store import schema
+from rpatrig.store import jobs, schema, steps
 from rpatrig.store.backends.database import Database
 from rpatrig.store.backends.postgres import Postgres
 from rpatrig.store.backends.sqlite import SQLite
@@ -71,13 +75,14 @@ def _wrap(owner, name, before=_always, after=_always):
     setattr(owner, name, wrapped)
 
 
-def arm(directory, chance, clock_error=0.0):
-    """Make this process, and those that it forks, die at each boundary with this chance."""
+def arm(directory, chance, clock_error=0.0, favoured=()):
+    """Make this process, and those that it forks, die at each boundary with this chance, or a higher if favoured."""
 
     def reaching(boundary, counts):
         def perhaps_die(*arguments, **options):
             # Commits are many times more frequent than the other steps.
             odds = chance / 3 if boundary and boundary.endswith("commit") else chance
+            odds *= 4 if boundary in favoured else 1
             if boundary and counts(*arguments, **options) and random.random() < odds:
                 log(directory / "kills", os.getpid(), boundary)
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -114,4 +119,56 @@ def _remove_launch_mark():
     RunFiles.note = lambda files, entry: None if entry.session else note(files, entry)
 
 
-REMOVALS = {"firing-constraint": _remove_firing_constraint, "launch-mark": _remove_launch_mark}
+def _remove_lock_limits():
+    Locks.limit = lambda locks, name: 1000
+
+
+def _remove_lock_release():
+    """Count a lost job as a holder for good, as a counter that its supervisor had to lower would."""
+    with_locks = jobs.with_locks
+
+    def leaking(db, *, waiting):
+        lost = [job for job in jobs.search(db, state="faulted") if job.exit_code is None and not waiting]
+        return with_locks(db, waiting=waiting) + lost
+
+    jobs.with_locks = leaking
+
+
+def _remove_approvals():
+    create = create_jobs.create
+    create_jobs.create = lambda tx, trigger, job, count: create(tx, trigger, job._replace(approval=None), count)
+
+
+def _remove_fan_in():
+    """Let one upstream that has succeeded do for all."""
+    deciding_wait = steps.deciding_wait
+
+    def any_one(db, step):
+        met = [wait for wait in steps.waits_of(db, step) if wait.standing == Standing.MET]
+        return met[0] if met else deciding_wait(db, step)
+
+    steps.deciding_wait = any_one
+
+
+def _remove_step_once():
+    """Start a step whenever an upstream ends as it should, though it has had its jobs."""
+    _remove_fan_in()
+    progress.UNFIRED_STATES = (*progress.UNFIRED_STATES, "started", "successful")
+
+
+def _remove_step_release():
+    """Pass on no result of a retry."""
+    job_ended = progress.job_ended
+    progress.job_ended = lambda tx, job: None if job.attempt > 1 else job_ended(tx, job)
+
+
+REMOVALS = {
+    "firing-constraint": _remove_firing_constraint,
+    "launch-mark": _remove_launch_mark,
+    "step-once": _remove_step_once,
+    "fan-in": _remove_fan_in,
+    "step-release": _remove_step_release,
+    "lock-limits": _remove_lock_limits,
+    "lock-release": _remove_lock_release,
+    "approvals": _remove_approvals,
+}

@@ -27,7 +27,9 @@ def _options():
     parser.add_argument("--writers", type=int, default=32, help="how many write at one instant")
     parser.add_argument("--only", choices=("sqlite", "postgres"))
     parser.add_argument("--seed", type=int, default=1, help="it fixes the choices, but not the timing")
-    parser.add_argument("--without", choices=sabotage.REMOVALS, help="remove a safeguard, to see the harness fail")
+    parser.add_argument(
+        "--without", choices=sabotage.REMOVALS, nargs="+", default=[], help="remove safeguards, to see the harness fail"
+    )
     return parser.parse_args()
 
 
@@ -85,8 +87,8 @@ def _soak(name, url, restart, options):
 def main():
     options = _options()
     random.seed(options.seed)
-    if options.without:
-        sabotage.REMOVALS[options.without]()
+    for safeguard in options.without:
+        sabotage.REMOVALS[safeguard]()
     # Loaded once, for every forked process to share.
     import rpatrig.api.connection
     import rpatrig.cli.app

@@ -34,9 +34,12 @@ def test_nothing_is_lost_or_doubled_by_kills_and_32_writers(soak, database, requ
 
 
 @pytest.mark.parametrize(
-    ("safeguard", "finding"), [("firing-constraint", "fired twice"), ("launch-mark", "started twice")]
+    "findings",
+    [{"firing-constraint": "fired twice", "approvals": "ran unapproved"}, {"launch-mark": "started twice"}],
+    ids="+".join,
 )
-def test_the_harness_catches_a_build_without(soak, safeguard, finding):
-    result = soak("--only", "sqlite", "--writers", "0", "--without", safeguard)
+def test_the_harness_catches_a_build_without(soak, findings):
+    result = soak("--only", "sqlite", "--writers", "0", "--without", *findings)
     assert result.returncode == 1
-    assert f"BROKEN {finding}" in result.stdout, result.stdout + result.stderr
+    for finding in findings.values():
+        assert f"BROKEN {finding}" in result.stdout, result.stdout + result.stderr
