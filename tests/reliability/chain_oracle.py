@@ -261,5 +261,8 @@ class Oracle:
             plan = PLANS[job.trigger]
             has_room = any(busy[host] < RUNTIMES for host in HOSTS if plan.host in (None, host))
             is_free = all(held[lock] < self.limits[lock] for lock in plan.locks)
-            can_start = job.state == "pending" and has_room and is_free and not self._must_wait(job)
+            # Steps keep the default strategy, under which two firings may overlap.
+            rivals = sum(self.jobs[each].trigger == job.trigger for each in self.active)
+            may_overlap = job.trigger not in STEPS or rivals < 2 * plan.jobs
+            can_start = job.state == "pending" and has_room and is_free and may_overlap and not self._must_wait(job)
             assert not can_start, f"left held, or forgotten: job {job.id} could start"

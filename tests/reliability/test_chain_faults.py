@@ -1,4 +1,4 @@
-"""The shortest histories that once broke a promise about chains."""
+"""The shortest histories that show each fault found in chains and their launches."""
 
 from datetime import date
 
@@ -6,6 +6,8 @@ import pytest
 
 from rpatrig.engine.jobs import job_control
 from rpatrig.engine.jobs.backfill import backfill
+from rpatrig.engine.jobs.launching import NoLauncher, Trace
+from rpatrig.engine.scheduler import passes
 from rpatrig.engine.triggers.chains import by_hand
 from tests.support.world import at
 
@@ -53,3 +55,24 @@ def test_a_backfill_takes_a_midnight_from_before_the_trigger_was_added(world):
     world.tick("1h")
     found = world.do(backfill, "extract", date(2027, 3, 1), date(2027, 3, 1))
     assert [each.is_backfilled for each in found] == [True, False]
+
+
+class DyingPass(NoLauncher):
+    """A pass that was killed before its commit: it holds the job's pipe at the first look, and not at the second."""
+
+    def __init__(self):
+        self._traces = [Trace(1, held=True)]
+
+    def trace(self, job):
+        return self._traces.pop() if self._traces else super().trace(job)
+
+    def inspect(self, job):
+        return "unstarted"
+
+
+@pytest.mark.xfail(strict=True, reason="it is left running with its journal removed, and is then faulted as lost")
+def test_a_job_that_a_dying_pass_had_reserved_waits_again(world):
+    world.add_trigger("extract", manual=True)
+    world.do(job_control.start_now, "extract", {})
+    passes.make_pass(world.engine, "local", DyingPass())
+    assert [event.job_id for event in world.events(kind="job-requeued")] == [1]
