@@ -16,6 +16,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers():
+    """Many tests mostly wait for a process, so there are more workers than cores."""
+    return (os.cpu_count() or 1) + 2
+
+
 @pytest.fixture(autouse=True)
 def _away_from_the_users_files(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))

@@ -236,8 +236,12 @@ def _blackout(raw: object) -> str | None:
     return hours
 
 
-def _one_or_list(stored: str, zone: ZoneInfo) -> str | list[str]:
-    return stored.split(weekly_hours.SEPARATOR) if weekly_hours.SEPARATOR in stored else stored
+def _stretches(stored: str | None, zone: ZoneInfo) -> list[str]:
+    return stored.split(weekly_hours.SEPARATOR) if stored else []
+
+
+def _one_or_list(stored: str | None, zone: ZoneInfo) -> str | list[str]:
+    return each[0] if len(each := _stretches(stored, zone)) == 1 else each
 
 
 def lock_name(raw: object) -> str:
@@ -281,9 +285,7 @@ ZONE = _plain("ZONE", lambda raw: times.zone_name(text(raw)))
 CRON = _plain("EXPRESSION", lambda raw: " ".join(filled(raw).split()))
 WEEKEND = _plain("sat,sun|none", _weekend)
 WINDOW = ValueType("HOURS", lambda raw, origin: _hours(raw), _one_or_list, True)
-BLACKOUT = ValueType(
-    "HOURS", lambda raw, origin: _blackout(raw), lambda value, zone: value.split(weekly_hours.SEPARATOR), True
-)
+BLACKOUT = ValueType("HOURS", lambda raw, origin: _blackout(raw), _stretches, True)
 FACTOR = _plain("FACTOR", _factor)
 DUE = _plain("HH:MM|DURATION", _due)
 EXIT_STATUSES = _plain("N,N", _exit_statuses)

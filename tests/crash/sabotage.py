@@ -135,8 +135,8 @@ def _remove_lock_release():
 
 
 def _remove_approvals():
-    create = create_jobs.create
-    create_jobs.create = lambda tx, trigger, job, count: create(tx, trigger, job._replace(approval=None), count)
+    store = create_jobs._store
+    create_jobs._store = lambda tx, trigger, job, count: store(tx, trigger, job._replace(approval=None), count)
 
 
 def _remove_fan_in():

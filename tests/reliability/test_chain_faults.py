@@ -2,8 +2,6 @@
 
 from datetime import date
 
-import pytest
-
 from rpatrig.engine.jobs import job_control
 from rpatrig.engine.jobs.backfill import backfill
 from rpatrig.engine.jobs.launching import NoLauncher, Trace
@@ -49,7 +47,6 @@ def test_a_rerun_with_downstream_blocks_a_forced_step_whose_upstream_stays_block
     assert world.steps("pay")["archive"] == "blocked"
 
 
-@pytest.mark.xfail(strict=True, reason="backfill takes a time at midnight for the only one of its day")
 def test_a_backfill_takes_a_midnight_from_before_the_trigger_was_added(world):
     world.add_trigger("extract", cron="0 0,9 * * *")
     world.tick("1h")
@@ -70,7 +67,6 @@ class DyingPass(NoLauncher):
         return "unstarted"
 
 
-@pytest.mark.xfail(strict=True, reason="it is left running with its journal removed, and is then faulted as lost")
 def test_a_job_that_a_dying_pass_had_reserved_waits_again(world):
     world.add_trigger("extract", manual=True)
     world.do(job_control.start_now, "extract", {})

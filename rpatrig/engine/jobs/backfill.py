@@ -62,7 +62,9 @@ def _judge(tx: Txn, root: Trigger, due: "Occurrence") -> PastTime:
     fired.append(schedules.earlier_in_month(tx, root, due.at))
     if due.at < root.scheduled_since:
         fired.append(
-            schedules.fired_on_day_of(tx, root, due.at) if not head and _is_alone_in_day(tx, root, due) else None
+            schedules.fired_on_day_of(tx, root, due.at)
+            if not head and len(schedules.first_two_of_day(tx, root, due.at)) == 1
+            else None
         )
     if ran := next((each for each in fired if each and each.jobs), None):
         return PastTime(due.at, False, f"it ran for {schedules.shown(root, ran.fired_for)}")
@@ -71,10 +73,6 @@ def _judge(tx: Txn, root: Trigger, due: "Occurrence") -> PastTime:
     if root.next_at is not None and root.next_at <= due.at and due.at > tx.now - tx.settings.misfire_grace:
         return PastTime(due.at, False, "the next pass fires it")
     return PastTime(due.at, True)
-
-
-def _is_alone_in_day(tx: Txn, root: Trigger, due: "Occurrence") -> bool:
-    return schedules.time_meant(tx, root, times.day_start(due.at, times.zone(root.timezone))) == due
 
 
 def _queue_run(tx: Txn, root: Trigger, at: float, before: Step | None) -> Step:

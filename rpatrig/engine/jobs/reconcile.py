@@ -77,8 +77,7 @@ def restore_lost_run(tx: Txn, job: Job, trace: Trace, host: Host | None, launche
         end_jobs.end(tx, job, Ending(EndKind.LOST, reason=reason))
     elif trace.started or trace.held:
         job = _mark_running(tx, job, trace, host)
-        if isinstance(status := launcher.inspect(job), Ending):
-            record_status(tx, job, status)
+        record_status(tx, job, launcher.inspect(job))
     return trace.twin is not None or trace.started or trace.held
 
 

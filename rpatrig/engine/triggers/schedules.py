@@ -107,14 +107,18 @@ def fired_on_day_of(tx: Txn, trigger: Trigger, at: float) -> Firing | None:
     return latest if latest and times.local_date(latest.scheduled_for, zone) == times.local_date(at, zone) else None
 
 
+def first_two_of_day(tx: Txn, trigger: Trigger, at: float) -> "list[Occurrence]":
+    """Return the first two scheduled times of this instant's day, as if the schedule had always been so."""
+    zone = times.zone(trigger.timezone)
+    following = schedule(tx, trigger, as_if_since=at).occurrences(times.day_start(at, zone) - 1)
+    return [each for each in islice(following, 2) if each.at < times.next_midnight(at, zone)]
+
+
 def time_meant(tx: Txn, trigger: Trigger, at: float) -> "Occurrence | None":
     """Return the scheduled time at this instant. Any time of a day that had only one, a bare date say, means that."""
-    zone = times.zone(trigger.timezone)
-    start, end = times.day_start(at, zone), times.next_midnight(at, zone)
-    plan = schedule(tx, trigger, as_if_since=at)
-    if (found := next(plan.occurrences(at - 1), None)) and found.at == at:
+    if (found := next(schedule(tx, trigger, as_if_since=at).occurrences(at - 1), None)) and found.at == at:
         return found
-    of_day = [each for each in islice(plan.occurrences(start - 1), 2) if each.at < end]
+    of_day = first_two_of_day(tx, trigger, at)
     return of_day[0] if len(of_day) == 1 and of_day[0].at <= tx.now else None
 
 

@@ -25,7 +25,8 @@ def test_nothing_else_starts_it_and_each_request_is_sent(pay):
         pay.do(job_control.resume_by_hand, 1)
     pay.do(job_control.start_now, "pay", {}, force=True)
     pay.tick("1d")
-    assert (pay.states(), pay.sent_kinds()) == (["suspended"] * 2, ["approval-needed"] * 2)
+    # Its next time is skipped, which blocks that run's step.
+    assert (pay.states(), pay.sent_kinds()) == (["suspended"] * 2, [*["approval-needed"] * 2, "blocked"])
     approve(pay, 1)
     job = pay.job(1)
     assert (job.state, job.resume_at, job.approved_by) == ("running", None, pay.engine.caller.user)
@@ -77,3 +78,26 @@ def test_asking_for_approvals_holds_the_jobs_that_are_pending(world):
     world.edit_trigger("pay", approval=True)
     world.tick()
     assert world.states() == ["suspended"]
+
+
+def test_a_suspended_job_whose_command_was_edited_resumes_only_with_a_new_approval(pay):
+    approve(pay, 1)
+    pay.do(job_control.suspend, 1, None)
+    pay.run("pay")
+    pay.edit_trigger("pay", shell="./pay-twice.sh")
+    pay.do(job_control.resume_by_hand, 1)
+    pay.tick()
+    assert pay.job(1).awaits_approval
+    approve(pay, 1)
+    assert (pay.job(1).state, pay.job(1).runs) == ("running", 2)
+
+
+def test_it_cannot_be_approved_once_its_upstream_has_failed_after_all(pay):
+    pay.edit_trigger("book", approval=True)
+    approve(pay, 1)
+    pay.run("pay")
+    pay.do(job_control.rerun, 1)
+    approve(pay, 3)
+    pay.run("pay", 65)
+    with pytest.raises(ConflictError, match='"pay" failed'):
+        approve(pay, 2)

@@ -28,7 +28,7 @@ def _refuse_while_blocked(tx: Txn, root: Trigger) -> None:
     for head in latest_runs(tx, root) if root.awaited or root.has_conditions else ():
         if (blocked := steps.blocked_in(tx.db, head.id)) and (first := steps.in_run(tx.db, head, blocked[0])):
             cause = f"the run{explain.for_time(tx, head)} has blocked steps ({listed(map(quoted, blocked))})"
-            hint = f"{explain.way_out(tx, first)} For a new run all the same, use --force."
+            hint = f"{explain.way_out(tx, first)} To leave that run as it is and begin a new one, use --force."
             raise ConflictError(f"{cause}. If that is mended after a new run, they run twice.", hint)
 
 
@@ -211,10 +211,12 @@ def _step_to_waive(tx: Txn, trigger: Trigger, at: float | None) -> Step:
         raise InvalidError(f"{quoted(trigger.name)} is a queue trigger, so nothing waits for it.")
     if at is None:
         if step and step.scheduled_for is None:
-            return step
+            is_over = step.state in (StepState.SUCCESSFUL, StepState.WAIVED) and not step.alone
+            return next(iter(steps.failed_by_hand(tx.db, trigger.name)), step) if is_over else step
         hint = f"Its latest run is{explain.for_time(tx, step)}." if step else "It has had no run yet."
         raise InvalidError("say with --for which time's run is meant.", hint)
-    is_scheduled = root.kind == TriggerKind.TIME and at <= tx.now and schedules.time_meant(tx, root, at)
+    meant = schedules.time_meant(tx, root, at) if root.kind == TriggerKind.TIME else None
+    is_scheduled = meant is not None and max(root.created_at, tx.now - tx.settings.keep_history) <= meant.at <= tx.now
     if not is_scheduled and not runs.find_run(tx, root, at)[1]:
         cause = f"{quoted(root.name)} has no run for {schedules.shown(root, at)}."
         raise NotFoundError(cause, f"See {command_line('trigger', 'graph', trigger.name)}.")

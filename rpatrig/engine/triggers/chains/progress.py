@@ -109,7 +109,9 @@ def _held_back(tx: Txn, step: Step, wait: Wait) -> Step:
             _record(tx, step, Level.INFO, EventKind.NOT_NEEDED, f"Not needed{explain.for_time(tx, step)}: {reason}")
         return _set(tx, step, StepState.NOT_NEEDED, reason)
     # One failure gives one alert. So another is raised only where nothing has told of the cause.
-    was_told = upstream is not None and upstream.state in (StepState.FAILED, StepState.BLOCKED)
+    was_told = upstream is not None and (
+        upstream.state in (StepState.FAILED, StepState.BLOCKED) or upstream.reason == explain.SKIPPED
+    )
     if upstream and upstream.run_id == step.run_id:
         return _block(tx, step, reason, [], is_trouble=not (was_told or upstream.alone), alerts=False)
     alerts = step.run is None and not was_told and not (upstream and upstream.state == StepState.STOPPED)
@@ -140,7 +142,16 @@ def _start_released(tx: Txn, trigger: Trigger, step: Step) -> None:
     verb = "Backfilled" if step.backfilled and step.run is None else "Fired"
     step, ids = give_jobs(tx, trigger, step, orders, verb + explain.for_time(tx, step))
     if not ids and step.scheduled_for is not None:
+        report_if_skipped(tx, trigger, step)
         triggers.note_skipped(tx.db, trigger.name, step.scheduled_for, "\n".join(each.working for each in orders))
+
+
+def report_if_skipped(tx: Txn, trigger: Trigger, step: Step) -> None:
+    """Raise an alert for a time that the strategy has skipped, if that keeps steps from running."""
+    if step.state == StepState.MISSED and trigger.awaited and (blocked := explain.would_block(tx, step)):
+        message = f"Skipped{explain.for_time(tx, step)}, as earlier jobs were still waiting{explain.blocking(blocked)}"
+        _record(tx, step, Level.ERROR, EventKind.BLOCKED, message)
+        results.note(tx, trigger.name, Trouble(EventKind.BLOCKED, message, step.scheduled_for), minor=True)
 
 
 def give_jobs(tx: Txn, trigger: Trigger, step: Step, orders: list[Order], occasion: str) -> tuple[Step, list[int]]:

@@ -91,6 +91,7 @@ def fire(tx: Txn, trigger: Trigger, at: float, orders: list[Order], occasion: st
         progress.pass_on(tx, [step])
     else:
         add_chain(tx, trigger, step)
+    progress.report_if_skipped(tx, trigger, step)
     if trigger.has_conditions:  # Its upstreams may be due in this very pass.
         tx.defer(("step", step.id), lambda: _await_conditions(tx, trigger, step, occasion))
 
@@ -122,19 +123,26 @@ def record_missed(tx: Txn, root: Trigger, at: float, reason: str = "its time was
     return head
 
 
-def run_standing_for(tx: Txn, root: Trigger, firing: "Occurrence") -> Step | None:
-    """Return the run that has dealt with a scheduled time, also if it was moved, merged or run early."""
-    for at in dict.fromkeys((firing.at, *firing.stands_for)):
+def _run_under_another_time(tx: Txn, root: Trigger, meant: "Occurrence") -> Step | None:
+    """Return the run that has dealt with a scheduled time, also if it was moved, or ran before an edit."""
+    for at in filter(None, dict.fromkeys((meant.at, meant.moved_to, *meant.stands_for))):
         if found := steps.run_for(tx.db, root.name, at):
             return found
-    other = next(filter(None, (triggers.firing(tx.db, root.name, at) for at in firing.stands_for)), None)
-    later = None if other else triggers.firing_after(tx.db, root.name, firing.at)
-    if later and schedules.was_merged_into(tx, root, firing.at, later):
-        other = later
-    other = other or schedules.earlier_in_month(tx, root, firing.at)
-    return other and (
-        steps.run_for(tx.db, root.name, other.fired_for) or steps.run_for(tx.db, root.name, other.scheduled_for)
-    )
+    fired = (triggers.firing(tx.db, root.name, at) for at in meant.stands_for or (meant.at,))
+    return _run_of(tx, root, next(filter(None, fired), None) or schedules.earlier_in_month(tx, root, meant.at))
+
+
+def _run_of(tx: Txn, root: Trigger, firing: triggers.Firing | None) -> Step | None:
+    instants = (firing.fired_for, firing.scheduled_for) if firing else ()
+    return next(filter(None, (steps.run_for(tx.db, root.name, at) for at in instants)), None)
+
+
+def run_standing_for(tx: Txn, root: Trigger, meant: "Occurrence") -> Step | None:
+    """Return a scheduled time's own run, or that of the later time that one pass merged it into."""
+    if found := _run_under_another_time(tx, root, meant):
+        return found
+    later = triggers.firing_after(tx.db, root.name, meant.at)
+    return _run_of(tx, root, later) if later and schedules.was_merged_into(tx, root, meant.at, later) else None
 
 
 def unrecorded_time(tx: Txn, root: Trigger, until: float, recorded: Step | None) -> "Occurrence | None":
@@ -165,17 +173,16 @@ def find_run(tx: Txn, root: Trigger, at: float) -> tuple[float, Step | None]:
     if head := steps.run_for(tx.db, root.name, at):
         return at, head
     meant = schedules.time_meant(tx, root, at) if root.kind == TriggerKind.TIME else None
-    candidates = filter(None, (meant.at, meant.moved_to, *meant.stands_for)) if meant else ()
-    head = next(filter(None, (steps.run_for(tx.db, root.name, each) for each in candidates)), None)
-    if not head and not (meant and meant.at == at):
-        head = _only_run_of_day(tx, root, at)  # Its schedule may have been another then.
-    return (head and head.scheduled_for) or (meant.at if meant else at), head
-
-
-def _only_run_of_day(tx: Txn, root: Trigger, at: float) -> Step | None:
-    """Return the day's only run, if the instant is the midnight that a bare date stands for."""
+    head = _run_under_another_time(tx, root, meant) if meant else None
     zone = times.zone(root.timezone)
-    if at != times.day_start(at, zone):
-        return None
-    found = steps.runs_between(tx.db, root.name, at - 1, times.next_midnight(at, zone) - 1, 2)
-    return found[0] if len(found) == 1 else None
+    is_bare_date = at == times.day_start(at, zone) and not (meant and meant.at == at)
+    # Before its schedule was edited, the day's one time may have been at another hour.
+    was_edited = (
+        meant and root.created_at < at < root.scheduled_since and len(schedules.first_two_of_day(tx, root, at)) == 1
+    )
+    if not head and (is_bare_date or was_edited):
+        of_day = steps.runs_between(
+            tx.db, root.name, times.day_start(at, zone) - 1, times.next_midnight(at, zone) - 1, 2
+        )
+        head = of_day[0] if len(of_day) == 1 else None
+    return (head and head.scheduled_for) or (meant.at if meant else at), head

@@ -7,6 +7,7 @@ import pytest
 
 from rpatrig.engine.jobs import job_control
 from rpatrig.engine.jobs.backfill import backfill
+from rpatrig.engine.reports.problems import notices, problems
 from rpatrig.engine.scheduler.acknowledge import acknowledge
 from rpatrig.engine.setup import calendars, queues, triggers
 from rpatrig.engine.triggers.chains import by_hand, progress
@@ -367,3 +368,90 @@ def test_what_others_wait_for_cannot_be_deleted(close):
             close.do(delete, name)
     close.do(triggers.delete, "pay")
     close.do(triggers.delete, "ledger")
+
+
+class TestNothingRunsTwice:
+    def test_a_forced_start_takes_the_place_of_a_waiting_retry(self, close):
+        close.edit_trigger("extract", retries=1)
+        close.tick("1h")
+        close.run("extract", 1)
+        start(close, "extract", NINE, force=True)
+        close.run("extract")
+        close.tick("2m")
+        assert [job.state for job in close.jobs(trigger="extract")] == ["faulted", "stopped", "successful"]
+
+    def test_a_second_rerun_and_a_run_of_a_blocked_step_are_refused(self, close):
+        close.tick("1h")
+        close.run("extract", 1)
+        rerun(close, 1)
+        with pytest.raises(ConflictError, match="rerun as job 3"):
+            rerun(close, 1)
+        with pytest.raises(ConflictError, match="would run again"):
+            close.do(job_control.start_one, "pay", {})
+
+    def test_a_waiver_means_the_months_run_also_after_a_calendar_edit(self, world):
+        world.do(calendars.add, "bank", {"weekend": "sat,sun"})
+        world.add_trigger("extract", cron="0 9 * * *", calendar="bank", working_day=1)
+        world.add_trigger("pay", after="extract")
+        world.tick("1h")
+        world.run("extract", 1)
+        world.do(calendars.add_days, "bank", {date(2027, 3, 1): ""}, {})
+        world.tick("1d1h")
+        world.do(by_hand.waive, "extract", TOMORROW, "booked by hand")
+        rerun(world, 1)
+        world.run("extract")
+        assert [job.scheduled_for for job in world.jobs(trigger="pay")] == [NINE]
+
+    def test_a_waiver_invents_no_run_and_a_backfill_suggests_no_waived_job(self, close):
+        close.tick("1h")
+        close.run("extract", 1)
+        with pytest.raises(RpatrigError, match="has no run"):
+            close.do(by_hand.waive, "extract", at("2026-03-01T09:00Z"), "a typo")
+        close.do(by_hand.waive, "extract", NINE, "booked by hand")
+        [found] = close.do(backfill, "extract", date(2027, 3, 1), date(2027, 3, 1))
+        assert (found.reason, found.rerun) == ("it is waived", None)
+
+
+class TestNothingIsBlockedInSilence:
+    @pytest.mark.parametrize("alert_on", ["never", "output"])
+    def test_a_quiet_failure(self, close, alert_on):
+        close.edit_trigger("extract", alert_on=alert_on)
+        close.tick("1h")
+        close.run("extract", 1)
+        assert (close.sent_kinds(), close.problems()) == (["job-faulted"], ["job-faulted"])
+
+    def test_a_skipped_time(self, close):
+        close.edit_trigger("extract", blackout="mon-tue")
+        for when in ("1h", "1d"):
+            close.tick(when)
+        assert (close.sent_kinds(), close.problems()) == (["blocked"], ["blocked"])
+
+    def test_an_upstream_that_was_deleted(self, close):
+        close.tick("1h")
+        close.run("extract", 1)
+        close.edit_trigger("pay", after="ledger")
+        close.do(triggers.delete, "assets")
+        assert "start-now pay --for 2027-03-01T09:00:00+00:00 --force" in close.notes[0]
+        rerun(close, 1)
+        finish(close, "extract", "ledger")
+        assert close.problems() == ["blocked"]
+
+    def test_an_earlier_run_by_hand(self, watched):
+        watched.add_trigger("refund", manual=True)
+        watched.add_trigger("mail", after="refund")
+        first = watched.start("refund")
+        watched.move("1s")
+        second = watched.start("refund")
+        watched.end(first, 1)
+        watched.end(second)
+        assert ["job 1" in notice.message for notice in watched.do(notices)] == [True]
+        watched.do(by_hand.waive, "refund", None, "refunded by hand")
+        assert (watched.do(notices), count(watched, "mail")) == ([], 2)
+
+    def test_being_late_names_what_is_in_the_way_now(self, close):
+        close.edit_trigger("pay", due="1h", approval=True)
+        close.tick("1h")
+        close.tick("1h")
+        finish(close, "extract", "ledger", "assets")
+        [problem] = close.do(problems)
+        assert problem.message.endswith("job 4 waits for an approval")
