@@ -1,15 +1,22 @@
 """Settings and everything that has a name. One set of statements serves every kind."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
-from itertools import compress
 from typing import Any, TypeVar, cast
 
 from rpatrig.model.definitions import KINDS, Installation, Named, Settings, noun, plural
 from rpatrig.model.errors import NotFoundError
 from rpatrig.model.wording import did_you_mean, quoted
 from rpatrig.store import schema
-from rpatrig.store.backends.database import Database, Params, Row, assignments, conditions, marks, quoted_columns
+from rpatrig.store.backends.database import (
+    Database,
+    Params,
+    Row,
+    assignments,
+    conditions,
+    insertion,
+    marks,
+    quoted_columns,
+)
 from rpatrig.store.rows import reader
 
 R = TypeVar("R", bound=Named)
@@ -54,15 +61,8 @@ def names(db: Database, kind: type[Named], prefix: str = "") -> list[str]:
     return db.column(sql, (prefix, prefix + "\U0010ffff"))
 
 
-@lru_cache(maxsize=128)
-def _insert(table: str, columns: tuple[str, ...]) -> str:
-    return f"INSERT INTO {table} ({quoted_columns(columns)}) VALUES ({marks(len(columns))})"
-
-
 def insert(db: Database, record: Named) -> None:
-    # Most of a trigger's columns are NULL, and binding one costs more than leaving it out.
-    given = [value is not None for value in record]
-    db.run(_insert(plural(type(record)), tuple(compress(record._fields, given))), [*compress(record, given)])
+    db.run(*insertion(plural(type(record)), record._fields, record))
 
 
 def update(db: Database, record: R, **changes: Any) -> R:

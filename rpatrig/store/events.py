@@ -4,7 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rpatrig.model.events import Event, EventKind, Level
-from rpatrig.store.backends.database import Database, Params, conditions, integers, latest, marks, quoted_columns
+from rpatrig.store.backends.database import (
+    Database,
+    Params,
+    conditions,
+    insertion,
+    integers,
+    latest,
+    quoted_columns,
+)
 from rpatrig.store.rows import reader
 
 read_event = reader(Event)
@@ -43,17 +51,16 @@ class NewEvent(NamedTuple):
     computer: str | None
 
 
-_INSERT = f"""
-    INSERT INTO events (at, first_at, unreported, {quoted_columns(NewEvent._fields)})
-    VALUES (?, ?, FALSE, {marks(len(NewEvent._fields))})"""
+def _insertion(entry: NewEvent, at: float) -> tuple[str, Params]:
+    return insertion("events", ("at", "first_at", "unreported", *NewEvent._fields), (at, at, False, *entry))
 
 
 def insert(db: Database, entry: NewEvent, at: float) -> None:
-    db.run(_INSERT, (at, at, *entry))
+    db.run(*_insertion(entry, at))
 
 
 def insert_for_id(db: Database, entry: NewEvent, at: float) -> int:
-    return db.insert(_INSERT, (at, at, *entry)) or 0
+    return db.insert(*_insertion(entry, at)) or 0
 
 
 class Merged(NamedTuple):

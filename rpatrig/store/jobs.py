@@ -24,6 +24,7 @@ from rpatrig.store.backends.database import (
     Params,
     assignments,
     conditions,
+    insertion,
     integers,
     latest,
     literals,
@@ -56,9 +57,6 @@ _GIVEN = (
     *("not_before", "locks", "approval", "approved_by"),
 )
 _given = attrgetter(*_GIVEN)
-_INSERT = f"""
-    INSERT INTO jobs ({quoted_columns(_GIVEN)}, likeness)
-    VALUES ({marks(len(_GIVEN) + 1)})"""
 
 
 def _where(db: Database, clause: str, params: Params = ()) -> list[Job]:
@@ -71,8 +69,8 @@ def _checksum(target: Target, inputs: str) -> int:
 
 def insert(db: Database, job: Job, count: int) -> list[int]:
     """Create `count` jobs like this one, and return their ids."""
-    params = (*_given(job), _checksum(job.target, job.inputs))
-    return [db.insert(_INSERT, params) or 0 for _ in range(count)]
+    sql, params = insertion("jobs", (*_GIVEN, "likeness"), (*_given(job), _checksum(job.target, job.inputs)))
+    return [db.insert(sql, params) or 0 for _ in range(count)]
 
 
 def find(db: Database, job_id: int) -> Job | None:

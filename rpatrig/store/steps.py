@@ -5,12 +5,20 @@ from typing import TypedDict, Unpack
 
 from rpatrig.model.jobs import Step, Wait
 from rpatrig.model.states import Standing, StepState
-from rpatrig.store.backends.database import Database, Params, assignments, integers, literals, marks, quoted_columns
+from rpatrig.store.backends.database import (
+    Database,
+    Params,
+    assignments,
+    insertion,
+    integers,
+    literals,
+    marks,
+    quoted_columns,
+)
 from rpatrig.store.rows import reader
 
 _read, _read_wait = reader(Step), reader(Wait)
 _SELECT = f"SELECT {quoted_columns(Step._fields)} FROM steps"
-_INSERT = f"INSERT INTO steps ({quoted_columns(Step._fields[1:])}) VALUES ({marks(len(Step._fields) - 1)})"
 _SELECT_WAITS = f"SELECT {quoted_columns(Wait._fields)} FROM waits"
 _UNDER_WAY = "state IN ('waiting', 'started')"
 
@@ -23,9 +31,19 @@ def _first(db: Database, clause: str, params: Params) -> Step | None:
     return next(iter(_where(db, f"{clause} LIMIT 1", params)), None)
 
 
+def _insertion(step: Step) -> tuple[str, Params]:
+    # A flag that is off is the column's default too.
+    return insertion("steps", Step._fields[1:], [None if value is False else value for value in step[1:]])
+
+
 def insert(db: Database, step: Step) -> Step:
     """Store a step. Unique indexes allow one for each trigger in a run, and one run for each scheduled time."""
-    return step._replace(id=db.insert(_INSERT, step[1:]) or 0)
+    return step._replace(id=db.insert(*_insertion(step)) or 0)
+
+
+def insert_if_new(db: Database, step: Step) -> int | None:
+    sql, params = _insertion(step)
+    return db.insert(f"{sql} ON CONFLICT DO NOTHING", params)
 
 
 class Changes(TypedDict, total=False):

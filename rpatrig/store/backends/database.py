@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import compress
 from typing import Any, Literal, Protocol
 
 from rpatrig.model.errors import FormatError, OlderFormatError, StorageError, UnsuitableError
@@ -228,6 +229,17 @@ def quoted_columns(names: Sequence[str]) -> str:
 @lru_cache(maxsize=128)
 def assignments(names: tuple[str, ...]) -> str:
     return ", ".join(f'"{name}" = ?' for name in names)
+
+
+@lru_cache(maxsize=128)
+def _inserting(table: str, columns: tuple[str, ...]) -> str:
+    return f"INSERT INTO {table} ({quoted_columns(columns)}) VALUES ({marks(len(columns))})"
+
+
+def insertion(table: str, columns: Sequence[str], values: Sequence[Any]) -> tuple[str, list[Any]]:
+    """Return an INSERT and its parameters. A NULL is left out, since binding one costs more than a value."""
+    given = [value is not None for value in values]
+    return _inserting(table, tuple(compress(columns, given))), [*compress(values, given)]
 
 
 def literals(words: Sequence[str]) -> str:

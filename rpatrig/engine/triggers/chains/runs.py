@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from rpatrig.engine import isolation
 from rpatrig.engine.transaction import Txn
-from rpatrig.engine.triggers import schedules
+from rpatrig.engine.triggers import create_jobs, schedules
 from rpatrig.engine.triggers.chains import explain, progress
 from rpatrig.engine.triggers.create_jobs import Order
 from rpatrig.model import times
@@ -80,6 +80,12 @@ def bind(tx: Txn, step: Step) -> None:
 
 def fire(tx: Txn, trigger: Trigger, at: float, orders: list[Order], occasion: str) -> None:
     """Begin the run for a scheduled time. Its first step gets these jobs, unless it has conditions of its own."""
+    if not (trigger.awaited or trigger.has_conditions) and any(order.to_create for order in orders):
+        # Thousands may be due at once, and with no chain the run needs just this one statement.
+        started = Step(0, trigger.name, None, trigger.name, at, tx.now, StepState.STARTED, rounds=1)
+        if step_id := steps.insert_if_new(tx.db, started):
+            create_jobs.fill(tx, trigger, orders, occasion, step_id)
+            return
     # A run may be there already: found missed by a trigger that waits for it, or older than its firing's record.
     known = steps.run_for(tx.db, trigger.name, at)
     step = known or steps.insert(tx.db, first_step(tx, trigger, at))
