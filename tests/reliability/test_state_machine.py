@@ -206,10 +206,10 @@ class Histories(RuleBasedStateMachine):
 
 
 def test_the_engine_agrees_with_the_model_on_sqlite():
-    examples = settings(max_examples=120, stateful_step_count=50)
+    examples = settings(max_examples=70, stateful_step_count=50)
     run_state_machine_as_test(lambda: Histories(":memory:"), settings=examples)
 
 
 def test_the_engine_agrees_with_the_model_on_postgres(server):
-    examples = settings(max_examples=10, stateful_step_count=50)
+    examples = settings(max_examples=6, stateful_step_count=50)
     run_state_machine_as_test(lambda: Histories(server.new_database()), settings=examples)

@@ -1,5 +1,6 @@
 """Tests here run twice: with forked supervisors, and with the new interpreters that macOS gets."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -13,12 +14,13 @@ def _each_way_to_detach(request, monkeypatch):
         monkeypatch.setenv(AS_ON_MACOS, "1")
 
 
-def _adds_nothing(item):
-    """Spawning is slow and has little to do with the database, so on PostgreSQL only one file tries it."""
-    params = item.callspec.params if item.path.is_relative_to(Path(__file__).parent) else {}
-    on_postgres = params.get("location") == "postgres" or "server" in item.fixturenames
-    return params.get("_each_way_to_detach") == "spawned" and on_postgres and item.path.name != "test_supervisor.py"
+def _is_left_to_the_soak(item):
+    """Spawning is slow, so without FULL_SIZE only the tests of supervisors themselves try it."""
+    is_ours = item.path.is_relative_to(Path(__file__).parent)
+    is_spawned = is_ours and item.callspec.params["_each_way_to_detach"] == "spawned"
+    return is_spawned and item.path.name not in ("test_supervisor.py", "test_alerts.py")
 
 
 def pytest_collection_modifyitems(items):
-    items[:] = [item for item in items if not _adds_nothing(item)]
+    if not os.environ.get("FULL_SIZE"):
+        items[:] = [item for item in items if not _is_left_to_the_soak(item)]
