@@ -65,3 +65,16 @@ def test_a_file_can_turn_a_chain_around_but_not_close_it(cli):
     assert "others wait for it" in cli.refused("apply", "-", "--prune", stdin=f'{tables["a"]}after = "b"')
     cli("apply", "-", "--prune", stdin="[settings]")
     assert cli.json("trigger", "list") == []
+
+
+def test_lists_say_what_holds_a_job(shared_cli):
+    cli = shared_cli
+    cli("trigger", "add", "pay", "--manual", "--approval", "--", "true")
+    cli("trigger", "add", "erp", "--manual", "--jobs", 2, "--lock", "erp", "--", cli.gated())
+    for name in ("erp", "pay"):
+        cli("trigger", "start-now", name)
+    cli("tick")
+    _, _, second, third = cli("job", "list").stdout.splitlines()
+    assert second.endswith('lock "erp" is held by job 1 of "erp"')
+    assert third.endswith("it waits for an approval")
+    assert cli("lock", "list").stdout.splitlines()[1].split() == ["erp", "1", "1", "(erp)", "2", "(erp)"]
