@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from functools import partial
 
-from rpatrig.engine.jobs import approvals, end_jobs, reconcile, retries
+from rpatrig.engine.jobs import end_jobs, reconcile, retries
 from rpatrig.engine.jobs.host_loads import host_loads
 from rpatrig.engine.jobs.launching import Launcher
 from rpatrig.engine.jobs.locks import Locks
@@ -65,6 +65,8 @@ def _held_back(tx: Txn, job: Job, trigger: Trigger | None) -> bool:
     if job.is_waiting_retry and retries.is_called_off(job, trigger):
         end_jobs.call_off_retry(tx, job, "its trigger was disabled")
     elif job.approval == Approval.OUTDATED:
+        from rpatrig.engine.jobs import approvals
+
         approvals.ask_again(tx, job, "its command was edited")
     elif trigger and (until := backlog.blackout_end(tx, trigger)):
         jobs.start_blackout(tx.db, trigger.name, until)

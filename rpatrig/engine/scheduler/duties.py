@@ -5,9 +5,9 @@ from functools import partial
 
 from rpatrig.engine import isolation
 from rpatrig.engine.items import claims
-from rpatrig.engine.jobs import approvals, end_jobs, job_control, reconcile, start_jobs, waits
+from rpatrig.engine.jobs import end_jobs, reconcile, start_jobs
 from rpatrig.engine.jobs.launching import Launcher
-from rpatrig.engine.scheduler import incidents, late_times, pause
+from rpatrig.engine.scheduler import incidents, pause
 from rpatrig.engine.transaction import Txn
 from rpatrig.engine.triggers import auto_disable, calendar_checks, create_jobs, kinds
 from rpatrig.engine.triggers.chains import progress
@@ -47,7 +47,11 @@ def restore_lost_runs(tx: Txn, launcher: Launcher, job_ids: list[int] | None) ->
 def _settle_job_timers(tx: Txn) -> None:
     """Resume the jobs whose time has come, and raise one alert for each trigger's stuck ones."""
     stuck: defaultdict[tuple[str, str], list[Job]] = defaultdict(list)
-    for job in jobs.due(tx.db, tx.now):
+    if not (due := jobs.due(tx.db, tx.now)):
+        return
+    from rpatrig.engine.jobs import approvals, job_control, waits
+
+    for job in due:
         if job.awaits_approval:
             end_jobs.guard_job(tx, job, partial(approvals.time_out, tx, job))
             continue
@@ -83,6 +87,8 @@ def _fire(tx: Txn, trigger: Trigger) -> None:
 
 def _report_lateness(tx: Txn) -> None:
     for trigger in triggers.to_judge(tx.db, tx.now):
+        from rpatrig.engine.scheduler import late_times
+
         auto_disable.guard_trigger(tx, trigger, partial(late_times.report, tx, trigger))
     isolation.guarded(tx, lambda: claims.report_late(tx), partial(_report_unchecked, tx, "Deadlines"))
     isolation.guarded(tx, lambda: calendar_checks.alert_if_running_out(tx), partial(_report_unchecked, tx, "Calendars"))

@@ -1,6 +1,5 @@
 """`pause` and `unpause`, of everything, a host or a folder."""
 
-from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
 from rpatrig.model.definitions import Folder, Host, label, noun
@@ -61,6 +60,8 @@ def set_paused(
         if not paused and not confirmed:
             raise UnconfirmedError(cause, "Check --db or RPATRIG_DB. To go back to this one, use --yes.")
     if done := _save(tx, part, until, paused=paused):
+        from rpatrig.engine import audit  # A pass needs none of the options that it loads.
+
         audit.record(tx, done)
     if not paused and part is None:
         for each in (each for kind in _PARTS for each in catalog.having(tx.db, kind, paused=True)):

@@ -2,11 +2,10 @@
 
 from datetime import date, timedelta
 
-from rpatrig.engine import audit
 from rpatrig.engine.transaction import Txn
 from rpatrig.model import times
 from rpatrig.model.calendars import CALENDAR_NOTICE
-from rpatrig.model.definitions import Calendar, Trigger
+from rpatrig.model.definitions import Calendar, Trigger, label
 from rpatrig.model.errors import InvalidError
 from rpatrig.model.events import EventKind, Level
 from rpatrig.model.incidents import topic
@@ -29,12 +28,12 @@ def check_trigger(tx: Txn, trigger: Trigger) -> None:
     calendar = catalog.get(tx.db, Calendar, trigger.calendar)
     if trigger.timezone != (zone := zone_of(tx, calendar)):
         raise InvalidError(
-            f"{audit.label(trigger)} is in {trigger.timezone}, but {audit.label(calendar)} is in {zone}.",
+            f"{label(trigger)} is in {trigger.timezone}, but {label(calendar)} is in {zone}.",
             f"Use --timezone {zone}, or a calendar added with --timezone {trigger.timezone}.",
         )
     if trigger.counts_working_days and calendar.weekend is None:
         raise InvalidError(
-            f"{option} needs to know the weekend, and {audit.label(calendar)} states none.",
+            f"{option} needs to know the weekend, and {label(calendar)} states none.",
             "State it with `rpatrig calendar edit NAME --weekend sat,sun` (or --weekend none).",
         )
 
@@ -45,7 +44,7 @@ def runs_out(tx: Txn, calendar: Calendar, last: date) -> str | None:
     if calendar.complete or last.year >= (today + _NOTICE).year:
         return None
     tense = "has run out" if last.year < today.year else f"runs out at the end of {last.year}"
-    return f"{audit.label(calendar)} {tense}: it lists no day after {last}"
+    return f"{label(calendar)} {tense}: it lists no day after {last}"
 
 
 def running_out(tx: Txn) -> list[tuple[Calendar, str]]:
@@ -86,7 +85,7 @@ def _runs_out_as_loaded(tx: Txn, calendar: Calendar) -> str | None:
 
 def _emptiness(tx: Txn, calendar: Calendar) -> str | None:
     days = tx.calendar(calendar.name)
-    return None if days.days_off or days.weekend or calendar.complete else f"{audit.label(calendar)} excludes no day"
+    return None if days.days_off or days.weekend or calendar.complete else f"{label(calendar)} excludes no day"
 
 
 def problem(tx: Txn, name: str) -> str | None:
