@@ -18,7 +18,7 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 
 soak: $(VENV)/.installed-test
 	nice "$(BIN)/python" -m tests.crash.soak
-	FULL_SIZE=1 "$(BIN)/pytest" --numprocesses auto tests/runner
+	FULL_SIZE=1 "$(BIN)/pytest" --numprocesses auto
 
 bench: $(VENV)/.installed-bench
 	"$(BIN)/python" -m benchmarks $(ONLY)

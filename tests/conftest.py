@@ -16,9 +16,20 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_xdist_auto_num_workers():
-    """Many tests mostly wait for a process, so there are more workers than cores."""
-    return (os.cpu_count() or 1) + 2
+def pytest_collection_modifyitems(items):
+    """Without FULL_SIZE, PostgreSQL gets one case of each test. SQLite gets them all."""
+    seen = set()
+
+    def is_further_case(item):
+        if getattr(item, "callspec", None) is None or item.callspec.params.get("location") != "postgres":
+            return False
+        test = item.nodeid.partition("[")[0]
+        was_seen = test in seen
+        seen.add(test)
+        return was_seen
+
+    if not os.environ.get("FULL_SIZE"):
+        items[:] = [item for item in items if not is_further_case(item)]
 
 
 @pytest.fixture(autouse=True)

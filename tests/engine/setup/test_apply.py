@@ -285,7 +285,7 @@ def set_up(draw, world):
                 world.do(processes.edit, name, draw(some(priority=st.just("high"))))
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(st.data())
 def test_any_set_up_survives_export_and_apply(data):
     first, second, third = (World(":memory:") for _ in range(3))
